@@ -1,0 +1,1 @@
+"""The Zarr archive: its schema, crash-safe commits, and provenance. See docs/archive.md."""

@@ -1,0 +1,25 @@
+"""How a system declares what it stores."""
+
+from dataclasses import dataclass
+
+# Raise this, with a migration, whenever older code could no longer read an archive.
+FORMAT_VERSION = 1
+
+
+class ArchiveError(ValueError):
+    """A directory cannot be used as an archive, or not by this run."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An array that grows along its first dimension. A `/` in its name puts it in a group."""
+
+    name: str
+    dimensions: tuple[str, ...]
+    dtype: str
+    description: str
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether the settings and the seed fix its values."""
+        return not self.name.endswith("_seconds")

@@ -1,0 +1,194 @@
+"""Append to an archive so that a kill at any moment leaves the last commit whole.
+
+Zarr writes into memory. Its files then go to disk in a safe order, each replaced atomically: the chunks, the
+root with its consolidated metadata, which is the commit, and last each array's own metadata.
+"""
+
+import json
+import os
+import warnings
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import ArrayLike
+from zarr.buffer import cpu
+from zarr.codecs import Crc32cCodec, ZstdCodec
+from zarr.storage import MemoryStore
+
+from .lock import LOCK, locked
+from .reader import ROOT, read_root
+from .schema import FORMAT_VERSION, ArchiveError, Variable
+
+_CHUNK_BYTES = 4 * 2**20
+_STRING_BYTES = 2048
+_SCRATCH = ".evolarium.partial"
+
+
+class Writer:
+    """Holds an archive's lock. `attributes` are those of the last commit, and empty for a new archive."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._staged: dict[str, Any] = {}
+        self._store = MemoryStore(self._staged)
+        self._arrays: dict[str, tuple[Variable, zarr.Array]] = {}
+        self._published: dict[str, bytes] = {}
+        self._root = read_root(path) if (path / ROOT).exists() else {}
+        self.attributes: dict[str, Any] = self._root.get("attributes", {})
+
+    def declare(self, variables: Sequence[Variable], sizes: Mapping[str, int]) -> None:
+        """Name what commits will append to, and check what is there. `sizes` are the dimensions that never grow."""
+        group = zarr.create_group(self._store)
+        committed = self._root.get("consolidated_metadata", {}).get("metadata", {})
+        for variable in variables:
+            name = variable.name
+            array = group.create_array(
+                name,
+                shape=(0, *_row_shape(variable, sizes)),
+                chunks=(_rows_per_chunk(variable.dimensions[0], variables, sizes), *_row_shape(variable, sizes)),
+                dtype=str if variable.dtype == "str" else variable.dtype,
+                compressors=[ZstdCodec(level=3), Crc32cCodec()],
+                chunk_key_encoding={"name": "default", "separator": "."},
+                dimension_names=variable.dimensions,
+                attributes={"description": variable.description},
+            )
+            if self._root:
+                if name not in committed:
+                    raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{name}`")
+                self._staged[f"{name}/{ROOT}"] = cpu.Buffer.from_bytes(json.dumps(committed[name]).encode())
+                array = zarr.open_array(self._store, path=name)
+                self._check(variable)
+            # Otherwise a lost chunk could not be told from one of zeros.
+            self._arrays[name] = variable, array.with_config({"write_empty_chunks": True})
+        if self._root:
+            # A kill may have come between the root and the arrays' own metadata.
+            self._publish_metadata()
+
+    def last(self, name: str) -> np.ndarray:
+        """A variable's last committed row."""
+        return np.asarray(self._committed(name)[-1])
+
+    def each(self, name: str) -> Iterator[Any]:
+        """A variable's committed rows, with one chunk in memory at a time."""
+        return (row for block in self._blocks(name) for row in block)
+
+    def commit(self, rows: Mapping[str, ArrayLike], attributes: Mapping[str, Any]) -> None:
+        """Append rows to variables and update the root's attributes: all of it, or none."""
+        checksums = dict(self.attributes.get("checksums", {}))
+        for name, values in rows.items():
+            variable, array = self._arrays[name]
+            block = np.asarray(values, array.dtype)
+            if not len(block):
+                continue
+            chunk, filled = divmod(array.shape[0], array.chunks[0])
+            if filled:
+                key = _chunk_key(array, chunk)
+                self._staged[key] = cpu.Buffer.from_bytes((self.path / key).read_bytes())
+            array.append(block)
+            if variable.repeatable:
+                checksums[name] = _checksum(block, checksums.get(name, 0))
+
+        updated = {"format_version": FORMAT_VERSION, **self.attributes, **attributes, "checksums": checksums}
+        zarr.open_group(self._store, use_consolidated=False).attrs.put(updated)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+            zarr.consolidate_metadata(self._store)
+
+        chunks = [key for key in self._staged if not key.endswith(ROOT)]
+        self._replace({key: self._staged.pop(key).to_bytes() for key in chunks})
+        self._replace({ROOT: self._staged[ROOT].to_bytes()})
+        self.attributes = updated
+        self._publish_metadata()
+
+    def _committed(self, name: str) -> zarr.Array:
+        array = zarr.open_consolidated(self.path, mode="r")[name]
+        assert isinstance(array, zarr.Array)
+        return array
+
+    def _blocks(self, name: str) -> Iterator[np.ndarray]:
+        array = self._committed(name)
+        for chunk, start in enumerate(range(0, array.shape[0], array.chunks[0])):
+            # Zarr would read a lost chunk as zeros.
+            if not (self.path / _chunk_key(array, chunk)).exists():
+                raise ValueError("its file is missing")
+            yield np.asarray(array[start : start + array.chunks[0]])
+
+    def _check(self, variable: Variable) -> None:
+        checksum = 0
+        problem = f"{self.path} is damaged: `{variable.name}`"
+        try:
+            for block in self._blocks(variable.name):
+                checksum = _checksum(block, checksum)
+        except (ValueError, RuntimeError) as error:
+            raise ArchiveError(f"{problem} has a chunk that cannot be read ({error})") from None
+        if variable.repeatable and checksum != self.attributes["checksums"].get(variable.name, 0):
+            raise ArchiveError(f"{problem} does not match its checksum")
+
+    def _publish_metadata(self) -> None:
+        documents = {key: value.to_bytes() for key, value in self._staged.items() if key.endswith(f"/{ROOT}")}
+        self._replace({key: data for key, data in documents.items() if self._published.get(key) != data})
+        self._published = documents
+
+    def _replace(self, files: Mapping[str, bytes]) -> None:
+        """Put files in place, each whole or not at all, and wait until they are on disk."""
+        scratch, folders = self.path / _SCRATCH, set()
+        for key, data in files.items():
+            target = self.path / key
+            if not target.parent.exists():
+                target.parent.mkdir(parents=True)
+                folders.update(self.path / parent for parent in Path(key).parents)
+            with scratch.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            scratch.replace(target)
+            folders.add(target.parent)
+        for folder in folders:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Writer]:
+    """Lock the archive at `path`, or an empty directory there for a new one."""
+    if (path / ROOT).exists():
+        read_root(path)
+    elif path.exists() and not (path.is_dir() and {p.name for p in path.iterdir()} <= {LOCK, _SCRATCH, ROOT}):
+        raise ArchiveError(f"{path} is neither an archive nor an empty directory: choose another --out")
+    path.mkdir(parents=True, exist_ok=True)
+    with locked(path):
+        yield Writer(path)
+
+
+def _chunk_key(array: zarr.Array, chunk: int) -> str:
+    return f"{array.path}/{array.metadata.encode_chunk_key((chunk,) + (0,) * (array.ndim - 1))}"
+
+
+def _row_shape(variable: Variable, sizes: Mapping[str, int]) -> tuple[int, ...]:
+    return tuple(sizes[dimension] for dimension in variable.dimensions[1:])
+
+
+def _rows_per_chunk(dimension: str, variables: Sequence[Variable], sizes: Mapping[str, int]) -> int:
+    """The same for all variables along a dimension, so that dask's blocks line up."""
+    largest = max(
+        prod(_row_shape(v, sizes)) * (_STRING_BYTES if v.dtype == "str" else np.dtype(v.dtype).itemsize)
+        for v in variables
+        if v.dimensions[0] == dimension
+    )
+    return 2 ** max(0, (_CHUNK_BYTES // largest).bit_length() - 1)
+
+
+def _checksum(block: np.ndarray, so_far: int) -> int:
+    """A running CRC-32, which does not depend on how rows were split between commits."""
+    if block.dtype.kind in "TO":
+        return zlib.crc32("".join(f"{text}\0" for text in block.ravel()).encode(), so_far)
+    return zlib.crc32(block.astype(block.dtype.newbyteorder("<"), copy=False).tobytes(), so_far)

@@ -1,0 +1,1 @@
+"""The science: arrays and a seed in, arrays out."""

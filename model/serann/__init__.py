@@ -1,0 +1,33 @@
+"""Self-replicating neural networks (Shvartzman & Ram 2024). TensorFlow is imported at the first training."""
+
+from .development import Adult, Developer, develop
+from .evolution import offspring_counts, reproduce
+from .generator import generate
+from .network import Dimensions, Network
+from .parser import is_viable, parse
+from .protocol import Protocol
+from .ribosome.code import Ribosome, RibosomeError
+from .tokens import SourceError, standardise, tokenise
+
+# Raise this whenever the same settings and seed would give another result.
+NUMERICS_VERSION = 1
+
+__all__ = [
+    "NUMERICS_VERSION",
+    "Adult",
+    "Developer",
+    "Dimensions",
+    "Network",
+    "Protocol",
+    "Ribosome",
+    "RibosomeError",
+    "SourceError",
+    "develop",
+    "generate",
+    "is_viable",
+    "offspring_counts",
+    "parse",
+    "reproduce",
+    "standardise",
+    "tokenise",
+]

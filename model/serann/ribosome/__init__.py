@@ -1,0 +1,1 @@
+"""The ribosomal autoencoder (RiboAE): the genetic code between genotypes and sources."""

@@ -1,0 +1,1 @@
+"""Training that does less arithmetic than Keras for the same mathematics. See docs/trainer.md."""

@@ -1,0 +1,1 @@
+"""Ranks: starting them, binding them to devices, handing out tasks and stopping cleanly."""

@@ -1,0 +1,60 @@
+"""The `evolarium` command. Each subcommand imports what it needs, so that the quick ones stay quick."""
+
+import os
+import sys
+import traceback
+from importlib.metadata import version
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+
+from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED
+from ..mpi.pool import Stopped, TaskFailed
+from . import ribosome, runs
+
+app = App(
+    name="evolarium",
+    help="Run in-silico evolution experiments into reproducible archives.",
+    version=lambda: version("evolarium"),
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+app.command(runs.list_experiments, name="list")
+app.command(runs.show)
+app.command(runs.run)
+app.command(runs.status)
+app.command(ribosome.app)
+
+
+def execute(arguments: list[str]) -> int:
+    """Run a command, and return its exit status."""
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+    except (*REFUSALS, CycloptsError) as error:
+        return _complain(error, BAD_INPUT)
+    except Stopped as signal:
+        return _complain(f"stopped by {signal}. The same command resumes from the last commit.", STOPPED)
+    except KeyboardInterrupt:
+        return _complain("interrupted.", STOPPED)
+    except (TaskFailed, OSError) as error:
+        return _complain(error, FAILED)
+    except Exception:
+        return _complain(traceback.format_exc(), FAILED)
+    return DONE
+
+
+def main() -> NoReturn:
+    status = execute(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+        if (mpi := sys.modules.get("mpi4py.MPI")) and not mpi.Is_finalized():
+            mpi.Finalize()
+    finally:
+        # An abandoned task may still be inside a compiled call, which Python's own shutdown would crash on.
+        os._exit(status)
+
+
+def _complain(message: object, status: int) -> int:
+    print(f"evolarium: {message}", file=sys.stderr, flush=True)
+    return status

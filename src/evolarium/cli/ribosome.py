@@ -1,0 +1,156 @@
+"""`ribosome train`, `encode`, `decode` and `check`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter
+
+from ..errors import InputError
+from ..mpi import launch
+
+app = App(name="ribosome", help="Train and use the ribosome, which translates SeRANN genotypes into sources.")
+
+RibosomeFile = Annotated[
+    Path | None, Parameter(help="A file from `evolarium ribosome train`. By default, the packaged ribosome.")
+]
+Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
+
+
+@app.command
+def train(*, out: Path, genotype_length: int = 100, steps: int = 18_000, seed: int = 0) -> None:
+    """Train a ribosome on generated sources. The defaults made the packaged one.
+
+    Parameters
+    ----------
+    out
+        The file to write, which must not exist.
+    genotype_length
+        Bits in a genotype.
+    steps
+        Batches to train on.
+    seed
+        Fixes the sources and the training.
+    """
+    launch.bind()
+    from ..model.serann.ribosome.code import MAX_GENOTYPE_LENGTH, MIN_GENOTYPE_LENGTH
+    from ..progress import reporting
+
+    _within("--genotype-length", genotype_length, MIN_GENOTYPE_LENGTH, MAX_GENOTYPE_LENGTH)
+    _within("--steps", steps, 1, 10_000_000)
+    _within("--seed", seed, 0, 2**63 - 1)
+    if out.exists():
+        raise InputError(f"{out} exists: choose another --out")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise InputError(f"{out.parent} is not a folder that can be written to")
+    from ..model.serann.ribosome import training
+
+    with reporting("steps", 0, steps) as reporter:
+
+        def on_step(step: int) -> None:
+            if step % 1000:
+                reporter.advance(step)
+            else:
+                reporter.committed(step, f"step {step:,} of {steps:,}")
+
+        reporter.say("Generating sources to train on.")
+        ribosome = training.train(genotype_length, steps, seed, on_step)
+    with out.open("xb") as file:
+        file.write(ribosome.file)
+    print(f"The ribosome is in {out}.")
+    check(ribosome=out)
+
+
+@app.command
+def encode(file: Text = "-", /, *, ribosome: RibosomeFile = None) -> None:
+    """Print a genotype that decodes to a source exactly, or else show the nearest source.
+
+    Parameters
+    ----------
+    file
+        A file that holds the source, or - for standard input.
+    """
+    from ..drivers.serann.founders import load_ribosome
+    from ..model.serann import Dimensions, SourceError, parse, standardise
+
+    code = load_ribosome(ribosome)
+    try:
+        source = standardise(_read(file))
+        parse(source, Dimensions(code.genotype_length))
+        print("".join(map(str, code.genotype_of(source))))
+    except SourceError as error:
+        raise InputError(str(error)) from None
+
+
+@app.command
+def decode(genotypes: Text = "-", /, *, ribosome: RibosomeFile = None) -> None:
+    """Print the source of each genotype, under a comment that says whether it is viable.
+
+    Parameters
+    ----------
+    genotypes
+        A string of bits, a file with one on each line, or - for standard input.
+    """
+    from ..drivers.serann.founders import load_ribosome
+    from ..model.serann import Dimensions, RibosomeError, SourceError, parse
+    from ..model.serann.ribosome.code import looks_like_bits
+
+    code = load_ribosome(ribosome)
+    bits = []
+    for number, line in enumerate((genotypes if looks_like_bits(genotypes) else _read(genotypes)).splitlines(), 1):
+        try:
+            bits += [code.read_bits(line)] if line.strip() else []
+        except RibosomeError as error:
+            raise InputError(f"line {number}: {error}") from None
+    if not bits:
+        raise InputError("there is no genotype to decode")
+    for index, source in enumerate(code.decode(bits)):
+        try:
+            network = parse(source, Dimensions(code.genotype_length))
+            verdict = f"{'viable' if network.is_viable() else 'over the cap'}: {network.n_parameters:,} parameters"
+        except SourceError as error:
+            verdict = f"does not build ({error})"
+        print("\n" * bool(index) + f"# {verdict}\n{source}")
+
+
+@app.command
+def check(*, ribosome: RibosomeFile = None, sources: int = 5000, seed: int = 0) -> None:
+    """Measure a ribosome on generated sources that it has not seen.
+
+    Parameters
+    ----------
+    sources
+        How many to generate.
+    seed
+        Fixes the sources.
+    """
+    launch.bind()
+    from ..drivers.serann.founders import load_ribosome
+    from ..model.serann.ribosome.check import check
+
+    _within("--sources", sources, 1, 1_000_000)
+    _within("--seed", seed, 0, 2**63 - 1)
+    quality = check(load_ribosome(ribosome), sources, seed=seed)
+    print(
+        f"Of {sources:,} unseen sources:\n"
+        f"  {quality.exact:6.1%} decode exactly\n"
+        f"  {quality.builds:6.1%} decode to a source that builds, the parameter cap aside\n"
+        f"  {quality.loss_weight_exact:6.1%} keep their loss_weight\n"
+        f"Of all single-bit mutants of {quality.parents} viable parents:\n"
+        f"  {quality.synonymous:6.1%} are synonymous\n"
+        f"  {quality.non_synonymous:6.1%} are non-synonymous\n"
+        f"  {quality.lethal:6.1%} are lethal ({quality.lethal_by_cap:.1%} by the cap)\n"
+        f"One bit can both raise and lower loss_weight by under 0.1 in {quality.small_steps:.1%} of parents.\n"
+        f"Decoding runs at {quality.genotypes_per_second:,.0f} genotypes a second."
+    )
+
+
+def _within(option: str, value: int, least: int, most: int) -> None:
+    if not least <= value <= most:
+        raise InputError(f"{option} must be from {least:,} to {most:,}, not {value}")
+
+
+def _read(file: str) -> str:
+    from ..experiments import read_text
+
+    return read_text(Path("/dev/stdin" if file == "-" else file))

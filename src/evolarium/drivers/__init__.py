@@ -1,0 +1,71 @@
+"""One driver for each system, which joins its model to the ranks and the archive.
+
+A driver is a package named after its system, with a `settings.Settings` and a `driver.Driver`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import Field
+
+from ..archive.schema import Variable
+from ..model.settings import Section
+
+if TYPE_CHECKING:
+    import xarray
+
+    from ..archive.writer import Writer
+    from ..mpi.pool import Pool
+
+
+class RunSettings(Section):
+    """The settings that every system has."""
+
+    # Settings that say how far a run goes. Raising one extends the run.
+    EXTENT: ClassVar[tuple[str, ...]] = ()
+    # Settings that name a file. A run depends on the file's contents, not on its place.
+    FILES: ClassVar[tuple[str, ...]] = ()
+
+    system: str = Field(description="The system that evolves.")
+    seed: int = Field(0, ge=0, lt=2**63, description="With the other settings, this fixes the result.")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One commit: rows to append, how many units of work are then done, and a line that says how it goes."""
+
+    rows: Mapping[str, Any]
+    done: int
+    line: str
+    # Why the run can go no further, if it cannot.
+    ended: str | None = None
+
+
+class BaseDriver(ABC):
+    """Its constructor checks all input, before anything is written."""
+
+    numerics_version: ClassVar[int]
+    variables: ClassVar[Sequence[Variable]]
+    unit: ClassVar[str]
+
+    # As they are recorded, with every "auto" resolved.
+    settings: RunSettings
+    total: int
+    # The dimensions that never grow.
+    sizes: Mapping[str, int]
+    # The hash of each input that is not a setting.
+    inputs: Mapping[str, str]
+
+    @abstractmethod
+    def __init__(self, settings: Any, recorded: Mapping[str, Any] | None) -> None:
+        """`recorded` holds the settings of the run that is being resumed."""
+
+    @abstractmethod
+    def steps(self, archive: "Writer", done: int, pool: "Pool", on_progress: Callable[[float], None]) -> Iterator[Step]:
+        """Carry on from the archive's last commit, telling `on_progress` the units done so far."""
+
+    @abstractmethod
+    def summary(self, archive: "xarray.DataTree") -> str:
+        """What happened, in a few lines."""

@@ -1,0 +1,1 @@
+"""Evolution of self-replicating neural networks."""

@@ -1,0 +1,128 @@
+"""Develop a generation over the ranks, breed it, and hand it to the archive."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...analysis.serann import describe_generation, describe_run
+from ...archive.writer import Writer
+from ...model import serann
+from ...model.serann.examples import mnist_sha256
+from ...mpi.pool import Pool
+from .. import BaseDriver, Step
+from .founders import founders, load_ribosome
+from .settings import Settings
+from .variables import VARIABLES
+from .worker import Worker
+
+if TYPE_CHECKING:
+    import xarray
+
+_DEVELOPMENT, _REPRODUCTION = range(2)
+_TRAITS = ("viable", "fertility", "n_parameters", "loss_weight", "mutation_rate", "survival_rate")
+
+
+class Driver(BaseDriver):
+    numerics_version = serann.NUMERICS_VERSION
+    variables = VARIABLES
+    unit = "generations"
+    settings: Settings
+
+    def __init__(self, settings: Settings, recorded: Mapping[str, Any] | None) -> None:
+        protocol = settings.development
+        if recorded and protocol.precision == "auto":
+            protocol = protocol.model_copy(update={"precision": recorded["development"]["precision"]})
+        self.settings = settings.model_copy(update={"development": protocol.resolved()})
+        self._ribosome = load_ribosome(settings.ribosome)
+        self._founders = founders(settings, self._ribosome)
+        self.total = settings.generations
+        self.sizes = {"individual": settings.population, "site": settings.genotype_length}
+        self.inputs = {"mnist": mnist_sha256(), "ribosome": hashlib.sha256(self._ribosome.file).hexdigest()}
+
+    def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
+        settings = self.settings
+        pool.start(partial(Worker, self._ribosome.file, settings.development))
+        known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
+        genotypes, parents, previous = self._founders, np.full(settings.population, -1), None
+        if done:
+            previous, genotypes = archive.last("genotype"), archive.last("next_genotype")
+            parents = _parents(archive.last("n_offspring"))
+
+        for generation in range(done, self.total):
+            start = time.perf_counter()
+            sources = self._ribosome.decode(genotypes)
+            adults, seconds = self._develop(generation, sources, genotypes, pool, on_progress)
+            rng = np.random.default_rng(self._seed(_REPRODUCTION, generation))
+            counts, offspring = serann.reproduce(adults, settings.selection_strength, rng)
+
+            novel = [source for source in dict.fromkeys(sources) if _digest(source) not in known]
+            known.update({_digest(source): index for index, source in enumerate(novel, len(known))})
+            row: dict[str, Any] = {name: np.array([getattr(a, name) for a in adults]) for name in _TRAITS} | {
+                "generation": generation,
+                "genotype": genotypes,
+                "parent": parents,
+                "phenotype_id": [known[_digest(source)] for source in sources],
+                "n_offspring": counts,
+                "n_mutations": (genotypes != (genotypes if previous is None else previous[parents])).sum(axis=1),
+                "next_genotype": np.zeros_like(genotypes) if offspring is None else offspring,
+                "development_seconds": seconds,
+                "generation_seconds": time.perf_counter() - start,
+            }
+            rows = {name: [values] for name, values in row.items()} | {"source": novel}
+            constants = {} if generation else {"ribosome/file": np.frombuffer(self._ribosome.file, np.uint8)}
+            ended = _extinction(generation, adults) if offspring is None else None
+            yield Step(rows | constants, generation + 1, describe_generation(row), ended)
+            if offspring is None:
+                return
+            previous, genotypes, parents = genotypes, offspring, _parents(counts)
+
+    def summary(self, archive: "xarray.DataTree") -> str:
+        return describe_run(archive.to_dataset())
+
+    def _develop(
+        self,
+        generation: int,
+        sources: list[str],
+        genotypes: np.ndarray,
+        pool: Pool,
+        on_progress: Callable[[float], None],
+    ) -> Iterator[tuple[Any, ...]]:
+        seeds = (self._seed(_DEVELOPMENT, generation, index) for index in range(len(sources)))
+        tasks = list(zip(sources, genotypes, seeds, strict=True))
+        dimensions = serann.Dimensions(self.settings.genotype_length)
+        cost = {source: _cost(source, dimensions) for source in set(sources)}
+        results = pool.map(tasks, [cost[s] for s in sources], lambda n: on_progress(generation + n / len(tasks)))
+        return zip(*results, strict=True)
+
+    def _seed(self, *key: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.settings.seed, spawn_key=key)
+
+
+def _parents(counts: np.ndarray) -> np.ndarray:
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def _digest(source: str) -> bytes:
+    """Stands for a source in memory, at a fraction of its size."""
+    return hashlib.blake2b(source.encode(), digest_size=16).digest()
+
+
+def _cost(source: str, dimensions: serann.Dimensions) -> float:
+    try:
+        return serann.parse(source, dimensions).training_cost()
+    except serann.SourceError:
+        return 0
+
+
+def _extinction(generation: int, adults: tuple[serann.Adult, ...]) -> str:
+    causes = Counter(adult.cause_of_death or "its fertility was 0" for adult in adults)
+    cause, count = causes.most_common(1)[0]
+    return (
+        f"The population died out in generation {generation}: nobody could breed. "
+        f"The commonest cause ({count} of {len(adults)}) was that {cause}."
+    )

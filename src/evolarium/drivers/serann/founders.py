@@ -1,0 +1,41 @@
+"""From the settings to a ribosome and the ancestors' genotypes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...model.serann import Dimensions, Ribosome, RibosomeError, SourceError, parse
+from ...model.serann.ribosome.code import looks_like_bits
+from .settings import Settings
+
+
+def load_ribosome(path: str | Path | None) -> Ribosome:
+    try:
+        return Ribosome.load(path) if path else Ribosome.default()
+    except OSError as error:
+        raise InputError(f"cannot read the ribosome {path}: {error.strerror}") from None
+    except RibosomeError as error:
+        raise InputError(str(error)) from None
+
+
+def founders(settings: Settings, ribosome: Ribosome) -> np.ndarray:
+    """Generation 0. A source must be viable and have a genotype; bits are taken as they are."""
+    length, cap = settings.genotype_length, settings.development.max_parameters
+    if length != ribosome.genotype_length:
+        raise InputError(
+            f"genotype_length is {length}, but the ribosome is for {ribosome.genotype_length} bits. Train one with "
+            f'`evolarium ribosome train --genotype-length {length} --out FILE`, and set ribosome = "FILE"'
+        )
+    genotypes = {}
+    for number, text in enumerate(settings.ancestors, 1):
+        try:
+            if looks_like_bits(text):
+                genotypes[text] = ribosome.read_bits(text)
+            elif (size := parse(text, Dimensions(length)).n_parameters) > cap:
+                raise SourceError(f"it has {size:,} trainable parameters; development.max_parameters is {cap:,}")
+            elif text not in genotypes:
+                genotypes[text] = ribosome.genotype_of(text)
+        except (SourceError, RibosomeError) as error:
+            raise InputError(f"ancestor {number}: {error}") from None
+    return np.resize([genotypes[text] for text in settings.ancestors], (settings.population, length))

@@ -1,0 +1,57 @@
+"""The settings of a SeRANN experiment."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from ...model.serann import Protocol, SourceError, standardise
+from ...model.serann.ribosome.code import MAX_GENOTYPE_LENGTH, MIN_GENOTYPE_LENGTH, looks_like_bits
+from .. import RunSettings
+
+
+class Settings(RunSettings):
+    EXTENT = ("generations",)
+    FILES = ("ribosome",)
+
+    system: Literal["serann"] = Field("serann", description="The system that evolves.")
+    population: int = Field(1000, ge=1, le=100_000, description="N, the individuals in every generation.")
+    generations: int = Field(
+        6000, ge=1, le=1_000_000, description="Generations to store, founders included. Raise it to extend a run."
+    )
+    selection_strength: float = Field(
+        1.0, ge=0, le=1000, description="The exponent on fertility: 1 is the paper's, and at 0 the living drift."
+    )
+    genotype_length: int = Field(
+        100, ge=MIN_GENOTYPE_LENGTH, le=MAX_GENOTYPE_LENGTH, description="Bits in a genotype; the ribosome's too."
+    )
+    ribosome: str = Field("", description='A file from `evolarium ribosome train`, or "" for the packaged one.')
+    ancestors: list[str] = Field(
+        min_length=1, description="Each a source or a string of bits. Founders are copies of them, in turn."
+    )
+    development: Protocol = Field(Protocol(), description="How each individual is trained and evaluated.")
+
+    @field_validator("ancestors", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        # Unquoted bits that start with 1 arrive as a number.
+        items = value if isinstance(value, list) else [value]
+        return [str(item) if type(item) is int else item for item in items]
+
+    @field_validator("ancestors")
+    @classmethod
+    def _standard_spelling(cls, ancestors: list[str]) -> list[str]:
+        spelt = []
+        for number, text in enumerate(ancestors, 1):
+            if not text.strip():
+                raise ValueError(f"ancestor {number} is empty")
+            try:
+                spelt.append("".join(text.split()) if looks_like_bits(text) else standardise(text))
+            except SourceError as error:
+                raise ValueError(f"ancestor {number} is neither bits nor a source: {error}") from None
+        return spelt
+
+    @model_validator(mode="after")
+    def _room_for_every_ancestor(self) -> "Settings":
+        if len(self.ancestors) > self.population:
+            raise ValueError(f"a population of {self.population} cannot hold {len(self.ancestors)} ancestors")
+        return self

@@ -1,0 +1,16 @@
+"""What each rank does with a task."""
+
+import time
+
+import numpy as np
+
+from ...model.serann import Adult, Developer, Protocol, Ribosome
+
+
+class Worker:
+    def __init__(self, ribosome: bytes, protocol: Protocol) -> None:
+        self._developer = Developer(Ribosome(ribosome), protocol)
+
+    def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> tuple[Adult, float]:
+        start = time.perf_counter()
+        return self._developer.develop(*task), time.perf_counter() - start

@@ -1,0 +1,13 @@
+"""What can go wrong, and the exit status that each kind gives."""
+
+from .archive.schema import ArchiveError
+from .mpi.launch import LaunchError
+
+DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
+
+
+class InputError(ValueError):
+    """An experiment, a setting or a file that cannot be used. The message says why."""
+
+
+REFUSALS = (InputError, ArchiveError, LaunchError)

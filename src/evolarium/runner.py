@@ -1,0 +1,93 @@
+"""The one path from settings to an archive: check, lock, resume, step, commit."""
+
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from . import drivers, experiments
+from .archive.provenance import provenance
+from .archive.reader import ROOT, open_tree, read_root
+from .archive.writer import Writer, writing
+from .drivers import BaseDriver, RunSettings
+from .errors import InputError
+from .mpi.launch import gpu_models, visible_gpus
+from .mpi.pool import Pool
+from .progress import Reporter, reporting
+
+
+def lead(experiment: str | Path, overrides: Sequence[str], out: Path, pool: Pool) -> None:
+    """Rank 0's part in a run."""
+    settings = experiments.load(experiment, overrides).settings
+    earlier = read_root(out)["attributes"] if (out / ROOT).exists() else {}
+    if earlier and earlier["system"] != settings.system:
+        raise InputError(f"{out} holds a run of {earlier['system']}, not {settings.system}: choose another --out")
+    driver_class = import_module(f"{drivers.__name__}.{settings.system}.driver").Driver
+    driver: BaseDriver = driver_class(settings, earlier.get("settings"))
+
+    with writing(out) as archive:
+        if archive.attributes:
+            _check_same_run(driver, archive.attributes, out)
+        archive.declare(driver.variables, driver.sizes)
+        with reporting(driver.unit, archive.attributes.get("progress", {}).get("done", 0), driver.total) as reporter:
+            _advance(driver, archive, pool, reporter)
+        print(f"\n{driver.summary(open_tree(out))}")
+        if ended := archive.attributes["progress"]["ended"]:
+            print(f"\n{ended}")
+    print(f"\nThe archive is in {out}. Read it with xarray.open_zarr({str(out)!r}).", flush=True)
+
+
+def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter) -> None:
+    progress = {"done": 0, "unit": driver.unit, "line": None, "ended": None} | archive.attributes.get("progress", {})
+    progress["total"] = driver.total
+    attributes = {
+        "system": driver.settings.system,
+        "numerics_version": driver.numerics_version,
+        "seed": driver.settings.seed,
+        "settings": _recorded(driver.settings),
+        "input_sha256": dict(driver.inputs),
+        "progress": progress,
+    }
+    if progress["ended"] or progress["done"] == driver.total:
+        if progress != archive.attributes["progress"]:
+            archive.commit({}, attributes)
+        reporter.say(f"{archive.path} has nothing left to run.")
+        return
+
+    gpus = sorted(set(gpu_models().values())) if visible_gpus() else []
+    sitting = provenance(pool.size, gpus) | {"from": progress["done"]}
+    archive.commit({}, attributes | {"provenance": [*archive.attributes.get("provenance", []), sitting]})
+    start = f"Resuming after {progress['done']:,} of" if progress["done"] else "Running"
+    reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
+    for step in driver.steps(archive, progress["done"], pool, reporter.advance):
+        archive.commit(step.rows, {"progress": progress | {"done": step.done, "line": step.line, "ended": step.ended}})
+        reporter.committed(step.done, step.line)
+
+
+def _recorded(settings: RunSettings) -> dict[str, Any]:
+    return settings.model_dump() | {key: Path(getattr(settings, key)).name for key in settings.FILES}
+
+
+def _check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
+    if attributes["numerics_version"] != driver.numerics_version:
+        raise InputError(
+            f"{out} was computed with numerics version {attributes['numerics_version']}, and this release has "
+            f"{driver.numerics_version}, which gives other results. It can be read, but only a release with the "
+            "same version can resume it"
+        )
+    free = (*driver.settings.EXTENT, *driver.settings.FILES)
+    was, now = experiments.flatten(attributes["settings"]), experiments.flatten(_recorded(driver.settings))
+    differences = [
+        f"  {key}: {was.get(key)!r} in the archive, {now.get(key)!r} now"
+        for key in was | now
+        if key not in free and was.get(key) != now.get(key)
+    ] + [
+        f"  {name}: SHA-256 {recorded[:12]} in the archive, {driver.inputs[name][:12]} now"
+        for name, recorded in attributes["input_sha256"].items()
+        if recorded != driver.inputs[name]
+    ]
+    if differences:
+        lines = "\n".join(differences)
+        raise InputError(f"{out} holds a run with other settings:\n{lines}\nRestore them, or choose another --out.")
+    if (done := attributes["progress"]["done"]) > driver.total:
+        raise InputError(f"{out} already holds {done:,} {driver.unit}; a run cannot be cut back to {driver.total:,}")
