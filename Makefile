@@ -23,10 +23,16 @@ lint: setup
 	PYTHONPATH=src $(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadfile
 
 verify-science: setup
 	$(BIN)/pytest -m science -s
+
+bench: setup
+	$(BIN)/python -m benchmarks.trainer
+	$(BIN)/python -m benchmarks.ranks
+	$(BIN)/python -m benchmarks.memory
+	$(BIN)/python -m benchmarks.commits
 
 # Needs uv.
 lock:

@@ -62,7 +62,7 @@ class Writer:
                 if name not in committed:
                     raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{name}`")
                 self._staged[f"{name}/{ROOT}"] = cpu.Buffer.from_bytes(json.dumps(committed[name]).encode())
-                array = zarr.open_array(self._store, path=name)
+                array = zarr.open_array(self._store, path=name).update_attributes({})
                 self._check(variable)
             # Otherwise a lost chunk could not be told from one of zeros.
             self._arrays[name] = variable, array.with_config({"write_empty_chunks": True})
@@ -137,7 +137,8 @@ class Writer:
 
     def _replace(self, files: Mapping[str, bytes]) -> None:
         """Put files in place, each whole or not at all, and wait until they are on disk."""
-        scratch, folders = self.path / _SCRATCH, set()
+        scratch = self.path / _SCRATCH
+        folders: set[Path] = set()
         for key, data in files.items():
             target = self.path / key
             if not target.parent.exists():
@@ -164,7 +165,11 @@ def writing(path: Path) -> Iterator[Writer]:
         read_root(path)
     elif path.exists() and not (path.is_dir() and {p.name for p in path.iterdir()} <= {LOCK, _SCRATCH, ROOT}):
         raise ArchiveError(f"{path} is neither an archive nor an empty directory: choose another --out")
-    path.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        (path / LOCK).touch()
+    except OSError as error:
+        raise ArchiveError(f"cannot write to {path}: {error.strerror}") from None
     with locked(path):
         yield Writer(path)
 

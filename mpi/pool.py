@@ -7,6 +7,7 @@ so rank 0 works like any other, and a stop does not wait for a task.
 import os
 import queue
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -151,3 +152,11 @@ def join() -> Iterator[Pool]:
                 stack.callback(signal.signal, number, signal.signal(number, pool.on_signal))
         stack.callback(pool.close)
         yield pool
+
+
+def leave(status: int) -> int:
+    """Shut MPI down, and agree on an exit status: mpirun may report that of whichever rank ends last."""
+    if mpi := sys.modules.get("mpi4py.MPI"):
+        status = mpi.COMM_WORLD.allreduce(status, mpi.MAX)
+        mpi.Finalize()
+    return status

@@ -18,6 +18,8 @@ def _without_stderr() -> Iterator[None]:
 
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
+# oneDNN would otherwise cache 1,024 compiled kernels.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
 # TensorFlow's start-up banners ignore its log level, and every rank would print them.
@@ -42,5 +44,6 @@ if _gpus:
 tf.get_logger().setLevel("ERROR")
 
 ops = keras.ops
+
 
 __all__ = ["keras", "ops", "tf"]

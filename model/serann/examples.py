@@ -63,8 +63,8 @@ class Examples:
             first, second = batch.mean(axis=0), (flat.T @ flat).reshape(shape * 2) / len(batch)
             for axis, other in zip(axes, other_axes, strict=True):
                 starts = range(0, shape[axis] - width + 1, stride)
-                first = sum(first[_window(at, width, [axis])] for at in starts) / len(starts)
-                second = sum(second[_window(at, width, [axis, other])] for at in starts) / len(starts)
+                first = reduce(np.add, (first[_window(at, width, [axis])] for at in starts)) / len(starts)
+                second = reduce(np.add, (second[_window(at, width, [axis, other])] for at in starts)) / len(starts)
             mean = first.ravel()
             moments.append(np.vstack([second.reshape(len(mean), -1) - np.outer(mean, mean), mean]))
         return np.array(moments)

@@ -66,7 +66,7 @@ def to_toml(experiment: Experiment) -> str:
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Nested tables as one, with dotted keys."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
@@ -171,5 +171,5 @@ def toml_value(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, str) and "\n" in value:
-        return tomlkit.string(f"{value}\n", multiline=True).as_string()
+        return '"""\n' + tomlkit.string(f"{value}\n", multiline=True).as_string().removeprefix('"""')
     return tomlkit.item(value).as_string()

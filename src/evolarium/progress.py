@@ -23,17 +23,16 @@ class Reporter:
     def say(self, line: str) -> None:
         self._bar.console.print(line, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
-    def advance(self, done: float) -> str:
-        now, left = time.monotonic(), ""
+    def advance(self, done: float) -> None:
+        now, self._left = time.monotonic(), ""
         self._paced_from = since, start = self._paced_from or (now, done)
         if start < done < self._total:
-            left = f"ETA {timedelta(seconds=round((now - since) * (self._total - done) / (done - start)))}"
-        self._bar.update(self._task, completed=done, left=left)
-        return left
+            self._left = f"ETA {timedelta(seconds=round((now - since) * (self._total - done) / (done - start)))}"
+        self._bar.update(self._task, completed=done, left=self._left)
 
     def committed(self, done: int, line: str) -> None:
-        left = self.advance(done)
-        self.say(f"{line}; {left}" if left and self._bar.disable else line)
+        self.advance(done)
+        self.say(f"{line}; {self._left}" if self._left and self._bar.disable else line)
 
 
 @contextmanager

@@ -35,10 +35,10 @@ class Affine:
     """`convolve(base, kernel, stride) + bias`, or `base * scale + bias` if it has no kernel. Not yet computed."""
 
     base: Tensor
-    kernel: Tensor | None = None
+    kernel: Tensor = None
     stride: int = 1
-    scale: Tensor | None = None
-    bias: Tensor | None = None
+    scale: Tensor = None
+    bias: Tensor = None
     # What `base` is, where it is an input, or the indicators of an input's patterns.
     view: View | None = None
     indicators: bool = False
@@ -121,7 +121,7 @@ def convolve(x: Affine, kernel: Tensor, stride: int, bias: Tensor, dtypes: Dtype
     return replace(x, kernel=kernel, stride=x.stride * stride, scale=None, bias=bias + shift)
 
 
-def project(x: Affine, weights: Tensor, dtypes: Dtypes) -> tuple[Tensor, Tensor | float]:
+def project(x: Affine, weights: Tensor, dtypes: Dtypes) -> tuple[Tensor, Tensor]:
     """The flattened `x` times `weights`, as a product (batch, units) and a shift (units,) to add to it."""
     batch, units = x.base.shape[0], weights.shape[-1]
     if x.kernel is not None:
@@ -140,7 +140,7 @@ def without_kernel(x: Affine, dtypes: Dtypes) -> Affine:
     return replace(activate(replace(x, bias=None), None, dtypes), bias=x.bias)
 
 
-def _pull_back(x: Affine, weights: Tensor, extent: Shape) -> tuple[Tensor, Tensor | float]:
+def _pull_back(x: Affine, weights: Tensor, extent: Shape) -> tuple[Tensor, Tensor]:
     """Turn weights (*window, channels, units) on `x` into weights (*extent, ., units) on its base, and a shift."""
     *window, channels, units = weights.shape
     by_position = ops.reshape(weights, (-1, channels, units))

@@ -138,9 +138,14 @@ def _pool(layer: Layer, x: Affine, batch: Batch, dtypes: Dtypes) -> Affine:
     if x.view and x.kernel is None and x.bias is None:
         view = View("image", (*x.view.pools, (layer.width, layer.stride)))
         return replace(x, base=batch.view(view), view=view)
-    # The bias is the same all over a window, so it can wait.
-    values = activate(replace(x, bias=None), None, dtypes).base
-    return Affine(ops.max_pool(values, layer.width, layer.stride, data_format="channels_last"), bias=x.bias)
+    # The bias and the size of the scale are the same all over a window, so they can wait.
+    sign = size = None
+    if x.scale is not None:
+        sign = ops.stop_gradient(1 - 2 * ops.cast(x.scale < 0, dtypes.full))
+        size = x.scale * sign
+    values = activate(replace(x, scale=sign, bias=None), None, dtypes).base
+    pooled = ops.max_pool(values, layer.width, layer.stride, data_format="channels_last")
+    return Affine(pooled, scale=size, bias=x.bias)
 
 
 def _normalise(
@@ -174,36 +179,29 @@ def _batch_statistics(
         products = moments(x.view, x.width, x.stride) @ x.matrix
         return x, products[-1] + x.bias, ops.relu(ops.sum(products[:-1] * x.matrix, axis=0))
     if x.indicators and x.width == x.stride == 1:
-        shares = _channel_means(ops.cast(x.base, dtypes.full))[:, None]
+        shares = _channel_means(x.base, dtypes)[:, None]
         mean = ops.sum(shares * x.matrix, axis=0)
         variance = ops.sum(shares * (x.matrix - mean) ** 2, axis=0) + (1 - ops.sum(shares)) * mean**2
         return x, mean + x.bias, variance
 
     if x.kernel is not None:
         x = without_kernel(x, dtypes)
-    mean, variance = _moments(ops.cast(x.base, dtypes.full))
+    mean, variance = _moments(ops.cast(x.base, dtypes.of(x.shape)), dtypes)
     if x.scale is not None:
         mean, variance = mean * x.scale, variance * x.scale**2
     return x, mean if x.bias is None else mean + x.bias, variance
 
 
-def _channel_means(values: Tensor) -> Tensor:
+def _channel_means(values: Tensor, dtypes: Dtypes) -> Tensor:
     """Summing over the batch first keeps the rows long, which is several times faster."""
-    by_position = ops.sum(ops.reshape(values, (values.shape[0], -1)), axis=0)
+    by_position = ops.cast(ops.sum(ops.reshape(values, (values.shape[0], -1)), axis=0), dtypes.full)
     return ops.sum(ops.reshape(by_position, (-1, values.shape[-1])), axis=0) / prod(values.shape[:-1])
 
 
-@ops.custom_gradient
-def _moments(values: Tensor) -> tuple[tuple[Tensor, Tensor], Callable[..., Tensor]]:
-    """Each channel's mean and variance. Their gradient takes two passes over the batch; autodiff takes six."""
-    positions, count = prod(values.shape[1:-1]), prod(values.shape[:-1])
-    mean = _channel_means(values)
-    centred = ops.reshape(values, (values.shape[0], -1)) - ops.tile(mean, positions)
-    variance = _channel_means(ops.reshape(ops.square(centred), values.shape))
-
-    def gradient(*arguments: Tensor, upstream: Sequence[Tensor] | None = None) -> Tensor:
-        d_mean, d_variance = arguments if upstream is None else upstream
-        slope, offset = ops.tile(2 * d_variance / count, positions), ops.tile(d_mean / count, positions)
-        return ops.reshape(centred * slope + offset, values.shape)
-
-    return (mean, variance), gradient
+def _moments(values: Tensor, dtypes: Dtypes) -> tuple[Tensor, Tensor]:
+    mean = _channel_means(values, dtypes)
+    # Any constant near the mean avoids cancellation, and a constant needs no gradient.
+    centre = ops.stop_gradient(ops.cast(mean, values.dtype))
+    squares = ops.square(ops.reshape(values, (values.shape[0], -1)) - ops.tile(centre, prod(values.shape[1:-1])))
+    spread = _channel_means(ops.reshape(squares, values.shape), dtypes)
+    return mean, ops.relu(spread - (mean - ops.cast(centre, dtypes.full)) ** 2)

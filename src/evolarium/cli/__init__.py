@@ -9,7 +9,7 @@ from typing import NoReturn
 from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED
-from ..mpi.pool import Stopped, TaskFailed
+from ..mpi.pool import Stopped, TaskFailed, leave
 from . import ribosome, runs
 
 app = App(
@@ -45,11 +45,12 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    # A copy, because descriptor 2 is silenced while TensorFlow loads on another thread.
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
-        if (mpi := sys.modules.get("mpi4py.MPI")) and not mpi.Is_finalized():
-            mpi.Finalize()
+        status = leave(status)
     finally:
         # An abandoned task may still be inside a compiled call, which Python's own shutdown would crash on.
         os._exit(status)

@@ -61,13 +61,13 @@ def run(
         Ranks to start, outside mpirun or srun. By default one for each GPU, else for each core that memory allows.
     """
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
-    if not launch.launched_ranks() and (ranks := launch.local_ranks(ranks)) > 1:
+    if not launch.launched_ranks() and (count := launch.local_ranks(ranks)) > 1:
         from ..progress import TERMINAL_WIDTH
 
         if sys.stdout.isatty():
             os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
         options = [f"--out={out}", *(f"--set={override}" for override in overrides)]
-        command = [*launch.mpirun(ranks), *COMMAND, "run", *options, "--", experiment]
+        command = [*launch.mpirun(count), *COMMAND, "run", *options, "--", experiment]
         # This process becomes the launcher, so that whatever ends it ends the ranks.
         os.execv(command[0], command)
     run_as_rank(experiment, overrides, out.expanduser(), ranks)
