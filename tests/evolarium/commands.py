@@ -1,0 +1,55 @@
+"""Run the real command, as a user would."""
+
+import subprocess
+import sysconfig
+import time
+from pathlib import Path
+
+import xarray
+
+import evolarium
+
+BIN = Path(sysconfig.get_path("scripts"))
+EVOLARIUM = str(BIN / "evolarium")
+
+# Too little training to copy well, so that four generations have mutants, new architectures and deaths.
+TINY = {
+    "population": 7,
+    "generations": 4,
+    "development.examples": 2000,
+    "development.evaluation_examples": 100,
+    "development.epochs": 1,
+    "development.batch_size": 50,
+    "development.learning_rate": 0.006,
+    "development.max_parameters": 400_000,
+}
+
+
+def tiny(out, ranks=None, **changes):
+    sets = [word for key, value in (TINY | changes).items() for word in ("--set", f"{key}={value}")]
+    return ["run", "serann-demo", "--out", str(out), *sets, *(["--ranks", str(ranks)] if ranks else [])]
+
+
+def command(arguments, status=0, launcher=(), **options):
+    done = subprocess.run([*launcher, EVOLARIUM, *arguments], capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def repeatable_part(path):
+    tree = evolarium.open(path)
+    root = tree.to_dataset().drop_vars([name for name in tree.data_vars if name.endswith("_seconds")])
+    del root.attrs["provenance"]
+    return root.assign(ribosome=tree["ribosome/file"]).load()
+
+
+def assert_identical(path, other):
+    xarray.testing.assert_identical(repeatable_part(path), repeatable_part(other))

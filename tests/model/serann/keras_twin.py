@@ -1,0 +1,72 @@
+"""The plain twin of `parse` and of the trainer: execute a source with real Keras, as the paper did."""
+
+import warnings
+
+import numpy as np
+
+from evolarium.model.serann.backend import keras
+
+LAYERS = ("Conv1D", "Conv2D", "Dense", "MaxPool2D", "BatchNormalization", "Reshape", "concatenate")
+
+
+def build(source, genotype_length=100, initialise=True):
+    """The Keras model and the loss weight. Raises whatever Python or Keras raises."""
+    if not initialise:
+        # In this scope Keras makes its variables without their values, which may run to gigabytes.
+        with keras.StatelessScope(initialize_variables=False):
+            return build(source, genotype_length)
+    image, genotype = keras.Input((28, 28, 1)), keras.Input((genotype_length, 1))
+    names = {name: getattr(keras.layers, name) for name in LAYERS}
+    names |= {"X_layer": image, "g_layer": genotype, "__builtins__": {}}
+    with warnings.catch_warnings(action="ignore"):
+        exec(source, names)
+    if not 0 <= names["loss_weight"] <= 1:
+        raise ValueError("loss_weight is out of range")
+    features = keras.layers.Flatten()(names["con"])
+    classes = keras.layers.Dense(10, activation="softmax")(features)
+    sites = keras.layers.Dense(genotype_length, activation="sigmoid")(features)
+    model = keras.Model([image, genotype], [classes, sites])
+    for layer in model.layers:
+        # Keras builds with any callable as an activation, such as `Conv1D`, and fails only when it trains.
+        if hasattr(layer, "activation") and not keras.ops.is_tensor(layer.activation(keras.ops.zeros((1, 2)))):
+            raise TypeError("the activation gives no tensor")
+    return model, names["loss_weight"]
+
+
+def in_source_order(model):
+    """Keras sorts layers by depth; a variable's creation order is the source's."""
+    order = {id(layer): layer._inbound_nodes[0].outputs[0].name for layer in model.layers if layer.weights}
+    return sorted(
+        (layer for layer in model.layers if layer.weights),
+        key=lambda layer: int(order[id(layer)].rpartition("_")[2]),
+    )
+
+
+def inputs(examples):
+    dtype = keras.config.floatx()
+    return [examples.images.astype(dtype) / 255, examples.genotypes.astype(dtype)]
+
+
+def targets(examples):
+    dtype = keras.config.floatx()
+    return [np.eye(10, dtype=dtype)[examples.labels], examples.genotypes[..., 0].astype(dtype)]
+
+
+def compile_(model, loss_weight, protocol):
+    model.compile(
+        keras.optimizers.Adam(protocol.learning_rate, epsilon=protocol.epsilon),
+        loss=["categorical_crossentropy", "mean_squared_error"],
+        loss_weights=[loss_weight, 1 - loss_weight],
+    )
+
+
+def fit(model, loss_weight, x, y, protocol):
+    compile_(model, loss_weight, protocol)
+    model.fit(x, y, batch_size=protocol.batch_size, epochs=protocol.epochs, shuffle=False, verbose=0)
+
+
+def predict(model, evaluation, genotype):
+    """The class probabilities and the offspring's sites, for each evaluation image with one genotype."""
+    images, genotypes = inputs(evaluation)
+    genotypes[:] = genotype[:, None]
+    return model.predict([images, genotypes], batch_size=750, verbose=0)
