@@ -1,7 +1,7 @@
 """The trainer beside Keras `fit`, on freshly generated viable networks, by the paper's protocol, on one core.
 
 Each time runs from the source's text to the evaluation outputs, so it includes building and tracing. Ours also
-includes decoding and parsing the pool of offspring. Keras is given its data ready in float32.
+includes decoding and parsing the pool of offspring. Keras is given its data ready in float32, and in ready batches.
 """
 
 import argparse
@@ -22,13 +22,13 @@ def contenders(protocol):
     import numpy as np
 
     from evolarium.model import serann
-    from evolarium.model.serann.backend import keras
+    from evolarium.model.serann.backend import keras, tf
     from evolarium.model.serann.examples import split
     from tests.model.serann import keras_twin
 
     ribosome = serann.Ribosome.default()
     training, evaluation = split(ribosome.examples, protocol)
-    x, y = keras_twin.inputs(training), keras_twin.targets(training)
+    x, y = tf.nest.map_structure(tf.constant, (keras_twin.inputs(training), keras_twin.targets(training)))
 
     def ours(precision):
         developer = serann.Developer(ribosome, protocol.model_copy(update={"precision": precision}))

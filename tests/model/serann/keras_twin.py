@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from evolarium.model.serann.backend import keras
+from evolarium.model.serann.backend import keras, tf
 
 LAYERS = ("Conv1D", "Conv2D", "Dense", "MaxPool2D", "BatchNormalization", "Reshape", "concatenate")
 
@@ -60,13 +60,25 @@ def compile_(model, loss_weight, protocol):
     )
 
 
+def batches(arrays, size):
+    """Keras at its quickest. Given arrays, it sleeps after each epoch until tf.data's autotuner next wakes."""
+    tensors = tf.nest.map_structure(tf.convert_to_tensor, arrays)
+
+    def batch(start):
+        return tf.nest.map_structure(lambda tensor: tensor[start : start + size], tensors)
+
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return tf.data.Dataset.range(0, len(tf.nest.flatten(arrays)[0]), size).map(batch).with_options(options)
+
+
 def fit(model, loss_weight, x, y, protocol):
     compile_(model, loss_weight, protocol)
-    model.fit(x, y, batch_size=protocol.batch_size, epochs=protocol.epochs, shuffle=False, verbose=0)
+    model.fit(batches((tuple(x), tuple(y)), protocol.batch_size), epochs=protocol.epochs, shuffle=False, verbose=0)
 
 
 def predict(model, evaluation, genotype):
     """The class probabilities and the offspring's sites, for each evaluation image with one genotype."""
     images, genotypes = inputs(evaluation)
     genotypes[:] = genotype[:, None]
-    return model.predict([images, genotypes], batch_size=750, verbose=0)
+    return model.predict(batches(((images, genotypes),), 750), verbose=0)
