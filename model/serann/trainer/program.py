@@ -1,5 +1,6 @@
 """A compiled TensorFlow function that gives all its memory back."""
 
+import ctypes
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,6 +11,9 @@ from ..backend import tf
 
 # Turns an array into a tensor, without a copy of it in the graph.
 Share = Callable[[np.ndarray], Any]
+
+# glibc keeps what dropped programs have freed, unless it is asked to give it back.
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: None)
 
 
 class Program:
@@ -32,6 +36,7 @@ class Program:
         return self._session.run(self._outputs, given | self._shared)
 
     def _trace(self, arguments: tuple[Any, ...]) -> None:
+        _trim_heap(0)
         shared, function = self._shared, self._function
         with tf.Graph().as_default() as graph:
             self._inputs = tf.nest.map_structure(_placeholder, arguments)

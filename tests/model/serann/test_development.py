@@ -77,9 +77,10 @@ def assert_agreement(text, protocol, repeats):
             end="",
         )
     difference = abs(ours.mean(axis=0) - theirs.mean(axis=0))
-    assert difference[0] < 0.01
+    assert (difference < 3 * np.hypot(stats.sem(ours), stats.sem(theirs))).all()
     assert difference[1] < max(1.0, 0.2 * theirs[:, 1].mean())
-    assert (difference < 4 * np.hypot(stats.sem(ours), stats.sem(theirs))).all()
+    # Some networks differ from their own clones by 0.1, and then only the standard error means anything.
+    assert difference[0] < max(0.01, theirs[:, 0].std() / 2)
 
 
 def test_fertility_and_mutation_rate_agree_with_keras():
