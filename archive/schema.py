@@ -20,6 +20,10 @@ class Variable:
     description: str
 
     @property
+    def group(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    @property
     def repeatable(self) -> bool:
         """Whether the settings and the seed fix its values."""
         return not self.name.endswith("_seconds")

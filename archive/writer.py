@@ -4,11 +4,10 @@ Zarr writes into memory. Its files then go to disk in a safe order, each replace
 root with its consolidated metadata, which is the commit, and last each array's own metadata.
 """
 
-import json
 import os
 import warnings
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
@@ -26,6 +25,7 @@ from .reader import ROOT, read_root
 from .schema import FORMAT_VERSION, ArchiveError, Variable
 
 _CHUNK_BYTES = 4 * 2**20
+_CHUNK_ROWS = 2**18
 _STRING_BYTES = 2048
 _SCRATCH = ".evolarium.partial"
 
@@ -39,75 +39,107 @@ class Writer:
         self._store = MemoryStore(self._staged)
         self._arrays: dict[str, tuple[Variable, zarr.Array]] = {}
         self._published: dict[str, bytes] = {}
+        self._reader: zarr.Group | None = None
         self._root = read_root(path) if (path / ROOT).exists() else {}
         self.attributes: dict[str, Any] = self._root.get("attributes", {})
 
     def declare(self, variables: Sequence[Variable], sizes: Mapping[str, int]) -> None:
-        """Name what commits will append to, and check what is there. `sizes` are the dimensions that never grow."""
-        group = zarr.create_group(self._store)
+        """Name what commits will write to, and check what is there. `sizes` are those of all but first dimensions."""
+        zarr.create_group(self._store)
         committed = self._root.get("consolidated_metadata", {}).get("metadata", {})
         for variable in variables:
-            name = variable.name
-            array = group.create_array(
-                name,
-                shape=(0, *_row_shape(variable, sizes)),
-                chunks=(_rows_per_chunk(variable.dimensions[0], variables, sizes), *_row_shape(variable, sizes)),
-                dtype=str if variable.dtype == "str" else variable.dtype,
-                compressors=[ZstdCodec(level=3), Crc32cCodec()],
-                chunk_key_encoding={"name": "default", "separator": "."},
-                dimension_names=variable.dimensions,
-                attributes={"description": variable.description},
-            )
+            chunks = (_rows_per_chunk(variable, variables, sizes), *_row_shape(variable, sizes))
+            separator, length = ".", 0
             if self._root:
-                if name not in committed:
-                    raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{name}`")
-                self._staged[f"{name}/{ROOT}"] = cpu.Buffer.from_bytes(json.dumps(committed[name]).encode())
-                array = zarr.open_array(self._store, path=name).update_attributes({})
+                if variable.name not in committed:
+                    raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")
                 self._check(variable)
-            # Otherwise a lost chunk could not be told from one of zeros.
-            self._arrays[name] = variable, array.with_config({"write_empty_chunks": True})
+                array = self._committed(variable.name)
+                chunks, separator, length = array.chunks, _separator(array), array.shape[0]
+            self._create(variable, length, chunks, separator)
         if self._root:
             # A kill may have come between the root and the arrays' own metadata.
             self._publish_metadata()
 
-    def last(self, name: str) -> np.ndarray:
-        """A variable's last committed row."""
-        return np.asarray(self._committed(name)[-1])
+    def read(self, name: str, rows: Any = slice(None)) -> np.ndarray:
+        """Committed rows of a variable, chosen by an index, a slice or an array."""
+        return np.asarray(self._committed(name).oindex[rows])
 
     def each(self, name: str) -> Iterator[Any]:
         """A variable's committed rows, with one chunk in memory at a time."""
         return (row for block in self._blocks(name) for row in block)
 
-    def commit(self, rows: Mapping[str, ArrayLike], attributes: Mapping[str, Any]) -> None:
-        """Append rows to variables and update the root's attributes: all of it, or none."""
+    def commit(
+        self,
+        rows: Mapping[str, ArrayLike],
+        attributes: Mapping[str, Any],
+        replacements: Mapping[str, Iterable[ArrayLike]] | None = None,
+    ) -> None:
+        """Append rows to variables, give others new contents block by block, and update the root's attributes:
+        all of it, or none."""
         checksums = dict(self.attributes.get("checksums", {}))
-        for name, values in rows.items():
-            variable, array = self._arrays[name]
-            block = np.asarray(values, array.dtype)
-            if not len(block):
-                continue
-            chunk, filled = divmod(array.shape[0], array.chunks[0])
-            if filled:
-                key = _chunk_key(array, chunk)
-                self._staged[key] = cpu.Buffer.from_bytes((self.path / key).read_bytes())
-            array.append(block)
-            if variable.repeatable:
-                checksums[name] = _checksum(block, checksums.get(name, 0))
+        outdated = []
+        for name, blocks in (replacements or {}).items():
+            variable, old = self._arrays[name]
+            # Zarr has two ways to name a chunk. Taking the other leaves the old chunks whole until the commit.
+            self._create(variable, 0, old.chunks, "/" if _separator(old) == "." else ".")
+            checksums.pop(name, None)
+            for block in blocks:
+                self._append(name, block, checksums)
+                self._publish_chunks()
+            # A single chunk stays for anyone who is still reading it, until the next replacement takes its place.
+            outdated += [_chunk_key(old, chunk) for chunk in range(old.nchunks) if old.nchunks > 1]
+        for name, block in rows.items():
+            self._append(name, block, checksums)
 
+        checksums = dict(sorted(checksums.items()))
         updated = {"format_version": FORMAT_VERSION, **self.attributes, **attributes, "checksums": checksums}
         zarr.open_group(self._store, use_consolidated=False).attrs.put(updated)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
             zarr.consolidate_metadata(self._store)
 
-        chunks = [key for key in self._staged if not key.endswith(ROOT)]
-        self._replace({key: self._staged.pop(key).to_bytes() for key in chunks})
+        self._publish_chunks()
         self._replace({ROOT: self._staged[ROOT].to_bytes()})
-        self.attributes = updated
+        self.attributes, self._reader = updated, None
         self._publish_metadata()
+        for key in outdated:
+            (self.path / key).unlink()
+
+    def _create(self, variable: Variable, length: int, chunks: tuple[int, ...], separator: Any) -> None:
+        self._staged.pop(f"{variable.name}/{ROOT}", None)
+        array = zarr.create_array(
+            self._store,
+            name=variable.name,
+            shape=(length, *chunks[1:]),
+            chunks=chunks,
+            dtype=str if variable.dtype == "str" else variable.dtype,
+            compressors=[ZstdCodec(level=3), Crc32cCodec()],
+            chunk_key_encoding={"name": "default", "separator": separator},
+            dimension_names=variable.dimensions,
+            attributes={"description": variable.description},
+            # Otherwise a lost chunk could not be told from one of zeros.
+            config={"write_empty_chunks": True},
+        )
+        self._arrays[variable.name] = variable, array
+
+    def _append(self, name: str, values: ArrayLike, checksums: dict[str, int]) -> None:
+        variable, array = self._arrays[name]
+        block = np.asarray(values, array.dtype)
+        if not len(block):
+            return
+        chunk, filled = divmod(array.shape[0], array.chunks[0])
+        if filled:
+            key = _chunk_key(array, chunk)
+            self._staged[key] = cpu.Buffer.from_bytes((self.path / key).read_bytes())
+        array.append(block)
+        if variable.repeatable:
+            checksums[name] = _checksum(block, checksums.get(name, 0))
 
     def _committed(self, name: str) -> zarr.Array:
-        array = zarr.open_consolidated(self.path, mode="r")[name]
+        if self._reader is None:
+            self._reader = zarr.open_consolidated(self.path, mode="r")
+        array = self._reader[name]
         assert isinstance(array, zarr.Array)
         return array
 
@@ -129,6 +161,10 @@ class Writer:
             raise ArchiveError(f"{problem} has a chunk that cannot be read ({error})") from None
         if variable.repeatable and checksum != self.attributes["checksums"].get(variable.name, 0):
             raise ArchiveError(f"{problem} does not match its checksum")
+
+    def _publish_chunks(self) -> None:
+        chunks = [key for key in self._staged if not key.endswith(ROOT)]
+        self._replace({key: self._staged.pop(key).to_bytes() for key in chunks})
 
     def _publish_metadata(self) -> None:
         documents = {key: value.to_bytes() for key, value in self._staged.items() if key.endswith(f"/{ROOT}")}
@@ -174,6 +210,10 @@ def writing(path: Path) -> Iterator[Writer]:
         yield Writer(path)
 
 
+def _separator(array: zarr.Array) -> str:
+    return _chunk_key(array, 0)[len(f"{array.path}/c")]
+
+
 def _chunk_key(array: zarr.Array, chunk: int) -> str:
     return f"{array.path}/{array.metadata.encode_chunk_key((chunk,) + (0,) * (array.ndim - 1))}"
 
@@ -182,14 +222,15 @@ def _row_shape(variable: Variable, sizes: Mapping[str, int]) -> tuple[int, ...]:
     return tuple(sizes[dimension] for dimension in variable.dimensions[1:])
 
 
-def _rows_per_chunk(dimension: str, variables: Sequence[Variable], sizes: Mapping[str, int]) -> int:
+def _rows_per_chunk(variable: Variable, variables: Sequence[Variable], sizes: Mapping[str, int]) -> int:
     """The same for all variables along a dimension, so that dask's blocks line up."""
     largest = max(
         prod(_row_shape(v, sizes)) * (_STRING_BYTES if v.dtype == "str" else np.dtype(v.dtype).itemsize)
         for v in variables
-        if v.dimensions[0] == dimension
+        if (v.group, v.dimensions[0]) == (variable.group, variable.dimensions[0])
     )
-    return 2 ** max(0, (_CHUNK_BYTES // largest).bit_length() - 1)
+    most = min(_CHUNK_BYTES // largest, _CHUNK_ROWS)
+    return 2 ** max(0, most.bit_length() - 1)
 
 
 def _checksum(block: np.ndarray, so_far: int) -> int:

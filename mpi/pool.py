@@ -31,6 +31,10 @@ class TaskFailed(RuntimeError):
     """A task raised an exception, whose traceback is the message."""
 
 
+class TaskRefused(ValueError):
+    """A task found the user's input bad. Rank 0 raises it again, with no traceback."""
+
+
 class _Message(NamedTuple):
     kind: str
     rank: int
@@ -69,6 +73,8 @@ class Pool:
             kind, rank, body = self._receive()
             if kind == "signal":
                 raise Stopped(body)
+            if kind == "refusal":
+                raise TaskRefused(body)
             if kind == "failure":
                 raise TaskFailed(f"a task failed on rank {rank}:\n{body}")
             results[running.pop(rank)] = body
@@ -128,6 +134,8 @@ class Pool:
             try:
                 worker = worker or make_worker()
                 self._inbox.put(_Message("result", self.rank, worker(order.body)))
+            except TaskRefused as error:
+                self._inbox.put(_Message("refusal", self.rank, str(error)))
             except BaseException:
                 self._inbox.put(_Message("failure", self.rank, traceback.format_exc()))
 

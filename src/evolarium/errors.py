@@ -2,6 +2,7 @@
 
 from .archive.schema import ArchiveError
 from .mpi.launch import LaunchError
+from .mpi.pool import TaskRefused
 
 DONE, FAILED, BAD_INPUT, STOPPED = 0, 1, 2, 75
 
@@ -10,4 +11,4 @@ class InputError(ValueError):
     """An experiment, a setting or a file that cannot be used. The message says why."""
 
 
-REFUSALS = (InputError, ArchiveError, LaunchError)
+REFUSALS = (InputError, ArchiveError, LaunchError, TaskRefused)

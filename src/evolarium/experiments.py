@@ -10,16 +10,17 @@ from importlib import import_module
 from importlib.resources import files
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomlkit
 from pydantic import BaseModel, ValidationError
 
 from . import drivers
 from .drivers import RunSettings
+from .drivers.text import read_text
 from .errors import InputError
 
-MAX_FILE_BYTES = 16 * 2**20
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,14 @@ def load(experiment: str | Path, overrides: Sequence[str] = ()) -> Experiment:
             values[key] = str(Path(experiment).parent / Path(values[key]).expanduser())
     for override in overrides:
         _apply(override, values, model)
+    return Experiment(checked(model, values), header_of(text))
+
+
+def checked(model: type[Model], values: Mapping[str, Any]) -> Model:
     try:
-        settings = model.model_validate(values)
+        return model.model_validate(values)
     except ValidationError as error:
         raise InputError("\n".join(_explain(problem, model) for problem in error.errors()[:10])) from None
-    return Experiment(settings, header_of(text))
 
 
 def header_of(text: str) -> str:
@@ -70,20 +74,6 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
-
-
-def read_text(path: Path) -> str:
-    """A text file that a user wrote."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it with that encoding") from None
-    if len(text) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20} MiB")
-    return text
 
 
 def _read(path: Path) -> str:
@@ -133,15 +123,17 @@ def _nearest(word: str, choices: list[str], cutoff: float) -> str:
     return "".join(f" Did you mean {match}?" for match in difflib.get_close_matches(word, choices, 1, cutoff))
 
 
-def _unknown(key: str, model: type[RunSettings]) -> str:
+def _unknown(key: str, model: type[BaseModel]) -> str:
     """Compares last names, because a key under the wrong table is as common as a misspelt one."""
-    by_name = {known.rpartition(".")[2]: known for known in _keys(model)}
+    # Where several tables have a name, the key's own table comes last and wins.
+    own_last = sorted(_keys(model)[::-1], key=lambda known: known.rpartition(".")[0] == key.rpartition(".")[0])
+    by_name = {known.rpartition(".")[2]: known for known in own_last}
     by_name |= {table: f"[{table}]" for known in _keys(model) if (table := known.rpartition(".")[0])}
     (name,) = difflib.get_close_matches(key.rpartition(".")[2].lower()[:100], by_name, 1, 0)
     return f"there is no setting {key}. The nearest is {by_name[name]}."
 
 
-def _explain(problem: Any, model: type[RunSettings]) -> str:
+def _explain(problem: Any, model: type[BaseModel]) -> str:
     key = ".".join(map(str, problem["loc"]))
     match problem["type"]:
         case "extra_forbidden":
@@ -156,8 +148,9 @@ def _explain(problem: Any, model: type[RunSettings]) -> str:
 
 
 def _toml_entries(section: BaseModel, path: str = "") -> Iterator[str]:
+    first = RunSettings.model_fields
     # TOML wants a table's own keys before its tables.
-    for name, value in sorted(section, key=lambda item: isinstance(item[1], BaseModel)):
+    for name, value in sorted(section, key=lambda item: (isinstance(item[1], BaseModel), item[0] not in first)):
         description = type(section).model_fields[name].description or ""
         comment = textwrap.fill(description, 100, initial_indent="# ", subsequent_indent="# ")
         if isinstance(value, BaseModel):

@@ -38,7 +38,9 @@ def lead(experiment: str | Path, overrides: Sequence[str], out: Path, pool: Pool
 
 
 def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter) -> None:
-    progress = {"done": 0, "unit": driver.unit, "line": None, "ended": None} | archive.attributes.get("progress", {})
+    progress = {"done": 0, "unit": driver.unit, "reached": {}, "line": None, "ended": None} | archive.attributes.get(
+        "progress", {}
+    )
     progress["total"] = driver.total
     attributes = {
         "system": driver.settings.system,
@@ -60,7 +62,8 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
     start = f"Resuming after {progress['done']:,} of" if progress["done"] else "Running"
     reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
     for step in driver.steps(archive, progress["done"], pool, reporter.advance):
-        archive.commit(step.rows, {"progress": progress | {"done": step.done, "line": step.line, "ended": step.ended}})
+        progress = progress | {"done": step.done, "reached": step.reached, "line": step.line, "ended": step.ended}
+        archive.commit(step.rows, {"progress": progress}, step.replacements)
         reporter.committed(step.done, step.line)
 
 
@@ -77,17 +80,19 @@ def _check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path
         )
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
     was, now = experiments.flatten(attributes["settings"]), experiments.flatten(_recorded(driver.settings))
+    hashes = attributes["input_sha256"]
     differences = [
         f"  {key}: {was.get(key)!r} in the archive, {now.get(key)!r} now"
         for key in was | now
         if key not in free and was.get(key) != now.get(key)
     ] + [
-        f"  {name}: SHA-256 {recorded[:12]} in the archive, {driver.inputs[name][:12]} now"
-        for name, recorded in attributes["input_sha256"].items()
-        if recorded != driver.inputs[name]
+        f"  {name}: SHA-256 {hashes.get(name, 'none')[:12]} in the archive, {driver.inputs.get(name, 'none')[:12]} now"
+        for name in {**hashes, **driver.inputs}
+        if hashes.get(name) != driver.inputs.get(name)
     ]
     if differences:
         lines = "\n".join(differences)
         raise InputError(f"{out} holds a run with other settings:\n{lines}\nRestore them, or choose another --out.")
-    if (done := attributes["progress"]["done"]) > driver.total:
-        raise InputError(f"{out} already holds {done:,} {driver.unit}; a run cannot be cut back to {driver.total:,}")
+    for key, reached in attributes["progress"]["reached"].items():
+        if now[key] < reached:
+            raise InputError(f"{out} already holds {reached:,} {key}; a run cannot be cut back to {now[key]:,}")

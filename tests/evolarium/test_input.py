@@ -3,17 +3,17 @@
 import subprocess
 import sys
 import tomllib
+from importlib import import_module
 
 import pytest
 
 from evolarium import experiments
 from evolarium.cli import execute
-from evolarium.drivers.serann.driver import Driver
 from evolarium.model import serann
 from tests.evolarium.commands import command
 from tests.model.serann.sources import conv, source
 
-NAMES = ["serann-demo", "serann-paper", "serann-small"]
+NAMES = ["grn-demo", "grn-paper", "grn-paper-beta4", "grn-small", "serann-demo", "serann-paper", "serann-small"]
 
 
 def test_list_names_every_experiment(capsys):
@@ -31,7 +31,8 @@ def test_show_gives_every_setting_and_loads_as_the_same_experiment(name, tmp_pat
     assert (
         experiments.flatten(tomllib.loads(text)).keys() == experiments.flatten(experiment.settings.model_dump()).keys()
     )
-    assert Driver(experiment.settings, None).total == experiment.settings.generations
+    driver = import_module(f"evolarium.drivers.{experiment.settings.system}.driver").Driver(experiment.settings, None)
+    assert driver.total > 0
 
 
 def test_the_paper_experiment_is_the_papers():
@@ -91,7 +92,7 @@ def test_a_bad_setting_is_refused_before_any_work(override, message, tmp_path, c
     ("text", "message"),
     [
         (b'system = "serann"\npopulation = ', "not valid TOML"),
-        (b"population = 3", 'needs system = "serann"'),
+        (b"population = 3", 'or system = "serann"'),
         (b'system = "serann"', "ancestors is required"),
         (b'system = "serann"\n[developmnet]\nepochs = 1', "nearest is [development]"),
         (b'system = "serann"\n[development]\npopulation = 1', "nearest is population"),
@@ -138,4 +139,4 @@ def test_quick_commands_load_nothing_heavy():
         "import sys, evolarium.cli as c; c.execute(['list']); c.execute(['show', 'serann-demo']); print(*sys.modules)"
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"tensorflow", "mpi4py", "zarr", "xarray"} & set(loaded)
+    assert not {"tensorflow", "numba", "mpi4py", "zarr", "xarray"} & set(loaded)

@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED
 from ..mpi.pool import Stopped, TaskFailed, leave
-from . import ribosome, runs
+from . import grn, report, ribosome, runs
 
 app = App(
     name="evolarium",
@@ -24,7 +24,9 @@ app.command(runs.list_experiments, name="list")
 app.command(runs.show)
 app.command(runs.run)
 app.command(runs.status)
+app.command(report.report)
 app.command(ribosome.app)
+app.command(grn.app)
 
 
 def execute(arguments: list[str]) -> int:

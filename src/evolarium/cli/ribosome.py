@@ -151,6 +151,6 @@ def _within(option: str, value: int, least: int, most: int) -> None:
 
 
 def _read(file: str) -> str:
-    from ..experiments import read_text
+    from ..drivers.text import read_text
 
     return read_text(Path("/dev/stdin" if file == "-" else file))

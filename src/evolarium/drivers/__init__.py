@@ -4,7 +4,7 @@ A driver is a package named after its system, with a `settings.Settings` and a `
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -38,9 +38,13 @@ class Step:
 
     rows: Mapping[str, Any]
     done: int
+    # How far the work has come along each setting in EXTENT, which can no longer be set lower.
+    reached: Mapping[str, int]
     line: str
     # Why the run can go no further, if it cannot.
     ended: str | None = None
+    # Variables that get new contents, block by block.
+    replacements: Mapping[str, Iterable[Any]] | None = None
 
 
 class BaseDriver(ABC):
@@ -53,7 +57,7 @@ class BaseDriver(ABC):
     # As they are recorded, with every "auto" resolved.
     settings: RunSettings
     total: int
-    # The dimensions that never grow.
+    # Those of all but the variables' first dimensions.
     sizes: Mapping[str, int]
     # The hash of each input that is not a setting.
     inputs: Mapping[str, str]

@@ -50,8 +50,8 @@ class Driver(BaseDriver):
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
         genotypes, parents, previous = self._founders, np.full(settings.population, -1), None
         if done:
-            previous, genotypes = archive.last("genotype"), archive.last("next_genotype")
-            parents = _parents(archive.last("n_offspring"))
+            previous, genotypes = archive.read("genotype", -1), archive.read("next_genotype", -1)
+            parents = _parents(archive.read("n_offspring", -1))
 
         for generation in range(done, self.total):
             start = time.perf_counter()
@@ -76,7 +76,9 @@ class Driver(BaseDriver):
             rows = {name: [values] for name, values in row.items()} | {"source": novel}
             constants = {} if generation else {"ribosome/file": np.frombuffer(self._ribosome.file, np.uint8)}
             ended = _extinction(generation, adults) if offspring is None else None
-            yield Step(rows | constants, generation + 1, describe_generation(row), ended)
+            yield Step(
+                rows | constants, generation + 1, {"generations": generation + 1}, describe_generation(row), ended
+            )
             if offspring is None:
                 return
             previous, genotypes, parents = genotypes, offspring, _parents(counts)

@@ -1,0 +1,1 @@
+"""The GRN study's statistics, findings and report."""

@@ -1,0 +1,46 @@
+"""Compile kernels with Numba, and keep them between runs."""
+
+import hashlib
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A part of a kernel. It may take other parts as arguments, and its `py_func` may take Python functions."""
+    return numba.njit(inline="always", **_OPTIONS)(function)
+
+
+def part(function: Callable[..., Any]) -> Any:
+    """A function that kernels call, compiled once for all of them. It makes no arrays, so it counts no references."""
+    return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A function that Python calls. It is cached, unless there is nowhere to write."""
+    compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    default = numba.config.CACHE_DIR
+    root = default or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "evolarium")
+    folder = Path(root, _digest(Path(str(sys.modules[function.__module__].__file__)).parent))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return compiled
+    if os.access(folder, os.W_OK):
+        numba.config.CACHE_DIR = str(folder)
+        compiled.enable_caching()
+        numba.config.CACHE_DIR = default
+    return compiled
+
+
+@cache
+def _digest(package: Path) -> str:
+    """Numba notices a change to a kernel's own file, but not to those of its parts."""
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.glob("*.py")))).hexdigest()[:16]

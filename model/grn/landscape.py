@@ -1,0 +1,126 @@
+"""Networks with a fitness: the paper's, compiled, or the user's own Python function of J."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from ..compiled import inlined, kernel
+from . import bistability, structure
+from .dynamics import new_circuit, response
+from .edges import mutate, random_networks, to_matrix
+from .evolution import evolve
+from .multicanonical import walk
+from .names import CRITERIA, MOTIFS
+from .parameters import Parameters
+
+Fitness = Callable[[np.ndarray], float]
+
+
+class FitnessError(ValueError):
+    """A user's fitness function gave something that is no fitness."""
+
+
+@inlined
+def _scores(score: Any, context: Any, networks: np.ndarray) -> np.ndarray:
+    scores = np.empty(len(networks))
+    for index in range(len(networks)):
+        scores[index] = score(context, networks[index])
+    return scores
+
+
+@kernel
+def _deletions(edges: np.ndarray) -> np.ndarray:
+    mutants = np.empty((len(edges), max(0, len(edges) - 1)), np.int16)
+    for deleted in range(len(edges)):
+        for index in range(len(edges) - 1):
+            mutants[deleted, index] = edges[index + (index >= deleted)]
+    return mutants
+
+
+@kernel
+def _mutate(edges: np.ndarray, out: np.ndarray, genes: int, rng: np.random.Generator) -> None:
+    mutate(edges, out, genes, rng)
+
+
+@kernel
+def _compiled_scores(circuits: Any, networks: np.ndarray) -> np.ndarray:
+    return _scores(response, circuits[0], networks)
+
+
+@kernel
+def _compiled_walk(
+    circuits: Any, state: Any, log_omega: Any, gain: float, histogram: Any, trips: Any, stops: Any, rng: Any
+) -> np.ndarray:
+    circuit = circuits[0]
+    return walk(mutate, circuit.genes, response, circuit, state, log_omega, gain, histogram, trips, stops, rng)
+
+
+@kernel
+def _compiled_evolve(
+    circuits: Any, founders: Any, genes: int, survivors: int, generations: int, cap: float, until: bool, rng: Any
+) -> Any:
+    return evolve(mutate, response, circuits[0], founders, genes, survivors, generations, cap, until, rng)
+
+
+class Landscape:
+    """`scores`, `walk` and `evolve` are the same loops either way: compiled, or run by Python around `fitness`."""
+
+    def __init__(self, parameters: Parameters, fitness: Fitness | None = None) -> None:
+        self.parameters = parameters
+        shape = parameters.genes, parameters.beta, parameters.mu
+        self._precise = new_circuit(*shape, np.float64)
+        if fitness is None:
+            circuits = new_circuit(*shape, np.float32)
+            self.scores = partial(_compiled_scores, circuits)
+            self.walk = partial(_compiled_walk, circuits)
+            self.evolve = partial(_compiled_evolve, circuits)
+        else:
+            self.scores = partial(_scores.py_func, self._ask, fitness)
+            self.walk = partial(walk.py_func, _mutate, parameters.genes, self._ask, fitness)
+            self.evolve = partial(evolve.py_func, _mutate, self._ask, fitness)
+
+    def _ask(self, fitness: Fitness, edges: np.ndarray) -> float:
+        value = fitness(to_matrix(edges, self.parameters.genes))
+        if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
+            raise FitnessError(f"the fitness function must return a number from 0 to 1, but returned {value!r}")
+        return float(np.float32(value))
+
+    def random(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return random_networks(n, self.parameters.genes, self.parameters.edges, rng)
+
+    def robustness(self, edges: np.ndarray) -> tuple[float, np.ndarray]:
+        """The paper's Eq 4, and the fitness after each edge's deletion, of which it is the mean."""
+        after = self.scores(_deletions(edges))
+        return math.fsum(after.tolist()) / len(after) if len(after) else math.nan, after
+
+    def switch(self, edges: np.ndarray, criterion: str) -> int:
+        return bistability.switch(self._precise, edges, criterion)
+
+    def hysteresis(self, edges: np.ndarray, steps: int) -> np.ndarray:
+        """The output at `steps + 1` inputs from 0 to 1: a row going up, and a row coming down."""
+        return bistability.sweep(self._precise, edges, steps)[:2]
+
+    def measure(self, edges: np.ndarray) -> dict[str, Any]:
+        """Every measurement of one network."""
+        parameters = self.parameters
+        robustness, after = self.robustness(edges)
+        essential = after < parameters.essential_below
+        effective, paths, capped = structure.count_paths(edges, parameters.genes, parameters.max_paths)
+        switches = {criterion: self.switch(edges, criterion) for criterion in CRITERIA}
+        motifs = structure.count_motifs(edges, parameters.genes)
+        return {
+            "fitness": self.scores(edges[None])[0],
+            "robustness": robustness,
+            "n_essential": np.count_nonzero(essential),
+            "edge_essential": essential,
+            "n_effective": effective,
+            **{f"bistable_{criterion}": switch > 0 for criterion, switch in switches.items()},
+            **{f"switch_{criterion}": switch for criterion, switch in switches.items()},
+            "n_paths": paths,
+            "paths_capped": capped,
+            **{f"n_{name}": count for name, count in zip(MOTIFS, motifs.tolist(), strict=True)},
+        }

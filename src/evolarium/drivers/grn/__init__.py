@@ -1,0 +1,1 @@
+"""Gene regulatory networks: multicanonical sampling against evolution."""
