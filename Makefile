@@ -33,6 +33,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.ranks
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.commits
+	$(BIN)/python -m benchmarks.grn
 
 # Needs uv.
 lock:

@@ -10,6 +10,12 @@ import psutil
 
 from evolarium.api import COMMAND
 
+RUNS = (
+    ["serann-paper", "--set=population=100", "--set=generations=2"],
+    ["serann-demo"],
+    ["grn-demo"],
+)
+
 
 def measure(arguments, ranks):
     with tempfile.TemporaryDirectory() as out:
@@ -28,9 +34,7 @@ def measure(arguments, ranks):
 def main():
     parser = argparse.ArgumentParser(description=f"{__doc__} Other arguments replace those of `evolarium run`.")
     given = parser.parse_known_args()[1]
-    for arguments in (
-        [given] if given else [["serann-paper", "--set=population=48", "--set=generations=4"], ["serann-demo"]]
-    ):
+    for arguments in [given] if given else RUNS:
         (one, peak_one), (two, peak_two) = (measure(arguments, ranks) for ranks in (1, 2))
         print(
             f"{' '.join(arguments)}: one rank {one:.1f} s, two {two:.1f} s, {one / two:.2f}x; "

@@ -262,7 +262,7 @@ _FIGURES: tuple[tuple[str, str, Callable[[Study], Figure]], ...] = (
     ),
     (
         "Fig S1. Evo50 and Evo90",
-        "The mean fitness along the ancestry of each population's fittest network. The level line is Fig 1's.",
+        "Mean fitness along the ancestry of each population's fittest network. The level line is Fig 1's.",
         speed,
     ),
     (

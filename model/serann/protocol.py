@@ -1,5 +1,6 @@
 """How a SeRANN is trained and evaluated. The defaults are the paper's."""
 
+import os
 from typing import Literal
 
 from pydantic import Field, model_validator
@@ -27,7 +28,7 @@ class Protocol(Section):
     precision: Precision = Field(
         "auto",
         description='"float32", "float64", or "bfloat16" for large activations only. '
-        '"auto" is "bfloat16" on processors that have it, else "float32".',
+        '"auto" is "bfloat16" on a CPU that has it, else "float32".',
     )
 
     @model_validator(mode="after")
@@ -45,4 +46,6 @@ class Protocol(Section):
             return self
         from numpy._core._multiarray_umath import __cpu_features__ as features
 
-        return self.model_copy(update={"precision": "bfloat16" if features.get("AVX512BF16") else "float32"})
+        on_gpu = os.environ.get("CUDA_VISIBLE_DEVICES", "") not in ("", "-1")
+        quick = features.get("AVX512BF16") and not on_gpu
+        return self.model_copy(update={"precision": "bfloat16" if quick else "float32"})

@@ -81,7 +81,7 @@ def _plain(key: str, value: Any) -> Any:
 def _relay(command: list[str], errors: Any) -> int:
     """Run a command with its lines passed through `print`, which a notebook can see."""
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, text=True, process_group=0
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors, encoding="utf-8", process_group=0
     ) as process:
         assert process.stdout
         try:

@@ -84,7 +84,7 @@ def _read(path: Path) -> str:
 
 
 def _settings_class(system: object, experiment: str | Path) -> type[RunSettings]:
-    systems = [module.name for module in pkgutil.iter_modules(drivers.__path__)]
+    systems = [module.name for module in pkgutil.iter_modules(drivers.__path__) if module.ispkg]
     if system not in systems:
         found = "it has none" if system is None else f"it has {system!r}"
         choices = " or ".join(f'system = "{name}"' for name in systems)
@@ -125,9 +125,9 @@ def _nearest(word: str, choices: list[str], cutoff: float) -> str:
 
 def _unknown(key: str, model: type[BaseModel]) -> str:
     """Compares last names, because a key under the wrong table is as common as a misspelt one."""
-    # Where several tables have a name, the key's own table comes last and wins.
-    own_last = sorted(_keys(model)[::-1], key=lambda known: known.rpartition(".")[0] == key.rpartition(".")[0])
-    by_name = {known.rpartition(".")[2]: known for known in own_last}
+    # Where several tables have a name, the key's own table wins, and then the first.
+    own = [known for known in _keys(model) if known.rpartition(".")[0] == key.rpartition(".")[0]]
+    by_name = {known.rpartition(".")[2]: known for known in [*reversed(_keys(model)), *own]}
     by_name |= {table: f"[{table}]" for known in _keys(model) if (table := known.rpartition(".")[0])}
     (name,) = difflib.get_close_matches(key.rpartition(".")[2].lower()[:100], by_name, 1, 0)
     return f"there is no setting {key}. The nearest is {by_name[name]}."

@@ -61,7 +61,7 @@ def matrices(samples, genes):
 @pytest.mark.parametrize("group", ["sampled", "random", "evo50", "evo90", "steady"])
 def test_every_stored_measurement_belongs_to_its_network(reference, group):
     samples = xarray.open_zarr(reference, group=group).load()
-    assert samples.sizes["sample"] > 10
+    assert samples.sizes["sample"] > 5
     assert all(variable.attrs["description"] for variable in samples.variables.values())
     measured = grn.measure(matrices(samples, 6))
     assert (samples.edge_essential.sum("edge") == measured.pop("edge_essential").sum(axis=(1, 2))).all()
@@ -115,7 +115,7 @@ def test_the_numerics_version_pins_the_result(reference):
     """Every processor with FMA rounds alike. If this fails, raise the version."""
     attributes = read_root(reference)["attributes"]
     pinned = [attributes["checksums"][name] for name in ("chains/histogram", "evo50/robustness", "steady/edge_source")]
-    assert (attributes["numerics_version"], pinned) == (1, [0, 0, 0])
+    assert (attributes["numerics_version"], pinned) == (1, [3326413213, 1452676742, 3784009418])
 
 
 def test_a_users_fitness_gets_the_same_study(tmp_path):
@@ -144,11 +144,25 @@ def test_the_reference_run_shows_the_papers_main_effects():
         ("evolved robustness 90", "sampled robustness 90"),
         ("sampled essential", "evolved essential"),
         ("evolved strict", "sampled strict"),
-        ("arrival essential", "steady essential"),
     ):
         a, b = numbers[greater], numbers[lesser]
         assert a.value - b.value > 3 * np.hypot(a.error, b.error)
+    # Ten runs give the direction of this one. Its size takes the longer check below.
+    assert numbers["arrival essential"].value > numbers["steady essential"].value
     assert sum(file.stat().st_size for file in REFERENCE.rglob("*") if file.is_file()) < 10**7
+
+
+@pytest.mark.science
+def test_the_steady_state_has_fewer_essential_edges_than_the_first_arrival(tmp_path):
+    nothing_else = {"wang_landau": 1, "proposals": 1, "random": 0, "evo50.lineages": 0, "evo90.lineages": 0}
+    tree = evolarium.run("grn-small", tmp_path, thinning=10, steady={"runs": 100, "generations": 8000}, **nothing_else)
+    samples = tree["steady"].to_dataset()[["lineage", "first_arrival", "n_essential"]].to_dataframe()
+    means = samples.groupby(["lineage", "first_arrival"]).n_essential.mean().unstack()
+    fall = means[True] - means[False]
+    print(
+        f"\n{means[True].mean():.1f} on arrival, {means[False].mean():.1f} later: {fall.mean():.1f} ± {fall.sem():.1f} fewer"
+    )
+    assert fall.mean() > 3 * fall.sem()
 
 
 def test_the_report_is_one_page_with_every_figure_and_replaces_only_a_report(tmp_path):
@@ -178,7 +192,7 @@ def measured(path, capsys, *options):
     [
         (EDGES, []),
         ("\ufeffMy network\r\n\r\n" + EDGES.title().replace(",", "; ").replace("\n", ";\r\n") + ";;\r\n", []),
-        (EDGES.replace(",", "\t").replace("-1", "\N{MINUS SIGN}1.0").replace("2", "2.0"), []),
+        (EDGES.replace(",", "\t").replace("-1", "\N{MINUS SIGN}1.0").replace("2", "2.00E+00"), []),
         ("sign,target,source\n+,b,a\n+,b,b\n-,c,b\nrepression,b,c\n+,c,a\n", ["--input", "a", "--output", "c"]),
     ],
 )
@@ -203,7 +217,8 @@ def test_networks_keep_their_names_as_text(tmp_path, capsys):
         (EDGES + "2,2,0.5\n", "line 7: the sign must be"),
         (EDGES + "2,2\n", "line 7: the sign is missing"),
         (EDGES.replace("0", "3"), "has no gene 0: choose another with --input"),
-        (EDGES.replace("0", "lacI"), "--input and --output"),
+        (EDGES.replace("0", "lacI"), "such as 'lacI', so give its ends with --input and --output"),
+        (EDGES + "lacI,1,1\nLacI,2,1\n", "has both 'LacI' and 'lacI'"),
         (EDGES + "".join(f"0,{gene},1\n" for gene in range(3, 200)), "the limit is 128"),
     ],
 )

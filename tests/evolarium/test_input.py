@@ -92,7 +92,7 @@ def test_a_bad_setting_is_refused_before_any_work(override, message, tmp_path, c
     ("text", "message"),
     [
         (b'system = "serann"\npopulation = ', "not valid TOML"),
-        (b"population = 3", 'or system = "serann"'),
+        (b"population = 3", 'needs system = "grn" or system = "serann" above'),
         (b'system = "serann"', "ancestors is required"),
         (b'system = "serann"\n[developmnet]\nepochs = 1', "nearest is [development]"),
         (b'system = "serann"\n[development]\npopulation = 1', "nearest is population"),

@@ -1,6 +1,5 @@
 """A compiled TensorFlow function that gives all its memory back."""
 
-import ctypes
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,9 +10,6 @@ from ..backend import tf
 
 # Turns an array into a tensor, without a copy of it in the graph.
 Share = Callable[[np.ndarray], Any]
-
-# glibc keeps what dropped programs have freed, unless it is asked to give it back.
-_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: None)
 
 
 class Program:
@@ -36,7 +32,6 @@ class Program:
         return self._session.run(self._outputs, given | self._shared)
 
     def _trace(self, arguments: tuple[Any, ...]) -> None:
-        _trim_heap(0)
         shared, function = self._shared, self._function
         with tf.Graph().as_default() as graph:
             self._inputs = tf.nest.map_structure(_placeholder, arguments)
@@ -45,7 +40,7 @@ class Program:
         config = tf.compat.v1.ConfigProto(
             intra_op_parallelism_threads=1, inter_op_parallelism_threads=1, use_per_session_threads=True
         )
-        config.gpu_options.allow_growth = True
+        config.allow_soft_placement = config.gpu_options.allow_growth = True
         self._session = tf.compat.v1.Session(graph=graph, config=config)
 
 

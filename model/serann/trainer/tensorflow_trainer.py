@@ -18,7 +18,8 @@ BETA_1, BETA_2 = 0.9, 0.999
 
 # TensorFlow's ResourceHandle::ANONYMOUS_NAME: a variable of this name is freed with its last handle.
 _ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-_KEPT_PROGRAMS = 8
+# Each holds some 20 MB. Tasks come in order of cost, so clones follow one another.
+_KEPT_PROGRAMS = 4
 _KEPT_INPUTS = 12
 _EVALUATION_BATCH = 500
 

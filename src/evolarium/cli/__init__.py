@@ -49,6 +49,7 @@ def execute(arguments: list[str]) -> int:
 def main() -> NoReturn:
     # A copy, because descriptor 2 is silenced while TensorFlow loads on another thread.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", errors="surrogateescape", closefd=False)
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()

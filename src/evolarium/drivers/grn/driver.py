@@ -39,7 +39,8 @@ class Driver(BaseDriver):
         self.settings = s = settings
         self.inputs = {"fitness": load_function(s.fitness)[1]} if s.fitness else {}
         self.sizes = {"edge": s.edges, "bin": BINS, "individual": s.population, "word": 2}
-        sample = _MEASURING / s.thinning
+        # A sample that thinning drops is not measured, but it is held for a while.
+        sample = _MEASURING / min(s.thinning, 20)
         self._chains = Walkers(
             "sampled", "chain", ("chains", "proposals"), s.chains, s.proposals,
             cost=1 + sample / s.sample_every, state_group="chains", order=("proposal", "chain"),

@@ -2,6 +2,9 @@
 
 import csv
 import io
+import re
+import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ from ...model.grn.parameters import MAX_GENES
 from ..text import read_text
 
 _COLUMNS = ("source", "target", "sign")
+_NUMBER = re.compile(r"[+-]?\d{1,12}([.,]\d+)?([eE][+-]\d\d?)?")
 _SIGNS = {"+": 1, "-": -1, "activation": 1, "repression": -1, "1": 1, "-1": -1, "0": 0}
 
 
@@ -33,15 +37,20 @@ def read_networks(path: Path, input_gene: str | None, output_gene: str | None) -
 
 
 def _tidy(cell: str) -> str:
-    """Spreadsheets write the number 1 as 1.0 or +1, and word processors have a minus of their own."""
+    """Spreadsheets write the number 1 as +1, 1.0 or 1.00E+00, and word processors have a minus of their own."""
     text = cell.strip().replace("\N{MINUS SIGN}", "-")
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        return text
-    return (
-        str(int(number)) if number.is_integer() and text.lstrip("+-")[0].isdigit() and "e" not in text.lower() else text
-    )
+    if _NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return text
+
+
+def _check_distinct(where: object, names: Iterable[str]) -> None:
+    """Names that differ only in case, accents' encoding or a stray full stop may be one name or two."""
+    seen: dict[str, str] = {}
+    for name in names:
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        if other != name:
+            raise InputError(f"{where} has both {other!a} and {name!a}: spell them alike, or clearly apart")
 
 
 def _edge_lists(path: Path) -> dict[str, dict[tuple[str, str], int]]:
@@ -76,15 +85,16 @@ def _edge_lists(path: Path) -> dict[str, dict[tuple[str, str], int]]:
             raise InputError(f"{path}, line {line}: the edge from {source} to {target} already has another sign")
     if not networks:
         raise InputError(f"{path} has no edges")
+    _check_distinct(path, networks)
     return networks
 
 
 def _matrix(name: str, edges: dict[tuple[str, str], int], first: str | None, last: str | None) -> np.ndarray:
     genes = {gene for pair in edges for gene in pair}
-    numbered = all(gene.isdecimal() for gene in genes)
-    if not numbered and not (first and last):
-        raise InputError(f"{name} has named genes, so say which are its ends with --input and --output")
     order = sorted(genes, key=lambda gene: (len(gene), gene))
+    _check_distinct(name, order)
+    if (named := [gene for gene in order if not gene.isdecimal()]) and not (first and last):
+        raise InputError(f"{name} has named genes, such as {named[0]!r}, so give its ends with --input and --output")
     first, last = _tidy(first or "0"), _tidy(last or order[-1])
     for option, gene in (("--input", first), ("--output", last)):
         if gene not in genes:
