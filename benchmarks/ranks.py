@@ -11,7 +11,7 @@ import psutil
 from evolarium.api import COMMAND
 
 RUNS = (
-    ["serann-paper", "--set=population=100", "--set=generations=2"],
+    ["serann-paper", "--set=population=100", "--set=generations=3"],
     ["serann-demo"],
     ["grn-demo"],
 )

@@ -17,7 +17,9 @@ from typing import Any, NamedTuple
 from .launch import LaunchError, launched_ranks
 
 # A blocking MPI call spins, and would starve a working rank on the same core.
-_POLL_SECONDS = 0.002
+_POLL_SECONDS = 0.003
+# A rank that is at work can only be told to stop, and each look takes time from its task.
+_BUSY_POLL_SECONDS = 0.1
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 Worker = Callable[[Any], Any]
@@ -84,7 +86,9 @@ class Pool:
 
     def serve(self) -> None:
         """Run rank 0's tasks until it closes the pool."""
-        while (message := self._receive()).kind != "close":
+        busy = False
+        while (message := self._receive(busy)).kind != "close":
+            busy = message.kind == "task"
             if message.rank == self.rank:
                 self._send(0, message.kind, message.body)
             else:
@@ -112,7 +116,7 @@ class Pool:
         else:
             self._comm.send(message, rank)
 
-    def _receive(self) -> _Message:
+    def _receive(self, busy: bool = False) -> _Message:
         while True:
             if self._comm:
                 if os.getppid() != self._launcher:
@@ -121,7 +125,7 @@ class Pool:
                 if arrived := self._comm.improbe():
                     return arrived.recv()
             try:
-                return self._inbox.get(timeout=_POLL_SECONDS if self._comm else 0.1)
+                return self._inbox.get(timeout=_POLL_SECONDS if self._comm and not busy else _BUSY_POLL_SECONDS)
             except queue.Empty:
                 pass
 

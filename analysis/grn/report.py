@@ -219,7 +219,7 @@ _REWEIGHTED = "Networks with fitness of 0.99 or more. Evo50 is reweighted to the
 _FIGURES: tuple[tuple[str, str, Callable[[Study], Figure]], ...] = (
     (
         "Fig 1. Genotypic entropy and the pace of evolution",
-        "The share of all networks in each hundredth of fitness, and the mean fitness of Evo50's lineages by generation. "
+        "The share of all networks in each hundredth of fitness, and Evo50's mean fitness by generation. "
         "The vertical line is where Omega falls to half of the exponential that fits it from 0.2 to 0.7. "
         "Here and below, bands are one standard error.",
         entropy,

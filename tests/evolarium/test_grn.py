@@ -159,9 +159,7 @@ def test_the_steady_state_has_fewer_essential_edges_than_the_first_arrival(tmp_p
     samples = tree["steady"].to_dataset()[["lineage", "first_arrival", "n_essential"]].to_dataframe()
     means = samples.groupby(["lineage", "first_arrival"]).n_essential.mean().unstack()
     fall = means[True] - means[False]
-    print(
-        f"\n{means[True].mean():.1f} on arrival, {means[False].mean():.1f} later: {fall.mean():.1f} ± {fall.sem():.1f} fewer"
-    )
+    print(f"\n{means[True].mean():.1f} on arrival, then {fall.mean():.1f} ± {fall.sem():.1f} fewer")
     assert fall.mean() > 3 * fall.sem()
 
 
