@@ -8,7 +8,7 @@ from math import prod
 from typing import Any
 
 from .network import MAX_PARAMETERS, PAPER, Dimensions, Kind, Layer, Network, count_parameters
-from .tokens import MAX_SOURCE_LENGTH, SourceError, syntax_tree
+from .tokens import MAX_SOURCE_LENGTH, VOCABULARY, SourceError, syntax_tree
 
 _REQUIRED = object()
 _CONV = {"filters": _REQUIRED, "kernel_size": _REQUIRED, "strides": 1}
@@ -78,7 +78,7 @@ def parse(source: str, dimensions: Dimensions = PAPER) -> Network:
     layers.append(Layer("flatten", (1, prod(layers[con.index].shape)), (con.index,)))
     layers.append(Layer("dense", (1, dimensions.classes), (features,)))
     layers.append(Layer("dense", (1, dimensions.genotype_length), (features,)))
-    live = _without_dead_layers(layers)
+    live = _without_callable_activations(_without_dead_layers(layers))
     return Network(live, float(loss_weight), count_parameters(live))
 
 
@@ -111,20 +111,23 @@ def _run(statement: ast.stmt, names: dict[str, Any], layers: list[Layer]) -> Non
         case ast.Assign(targets, expression):
             value = _evaluate(expression, names, layers)
             for target in targets:
-                _assign(target, value, names)
+                _assign(target, value, names, layers)
         case ast.Expr(expression):
             _evaluate(expression, names, layers)
         case _:
             raise SourceError("the language has only assignments and expressions")
 
 
-def _assign(target: ast.expr, value: Any, names: dict[str, Any]) -> None:
+def _assign(target: ast.expr, value: Any, names: dict[str, Any], layers: list[Layer]) -> None:
     match target:
         case ast.Name(name):
             names[name] = value
         case ast.Tuple(parts) | ast.List(parts) if isinstance(value, tuple) and len(value) == len(parts):
             for part, item in zip(parts, value, strict=True):
-                _assign(part, item, names)
+                _assign(part, item, names, layers)
+        case ast.Attribute(owner, name) if name in VOCABULARY and isinstance(_evaluate(owner, names, layers), _Tensor):
+            # A line break that mutates into a dot sets an attribute on a tensor, which nothing reads.
+            pass
         case _:
             raise SourceError(f"cannot assign to `{ast.unparse(target)}`")
 
@@ -187,7 +190,9 @@ def _construct(name: str, arguments: dict[str, Any]) -> _Unapplied:
         return value
 
     activation = arguments.get("activation")
-    if activation not in (None, "relu", "sigmoid"):
+    if isinstance(activation, _Function | _Unapplied):
+        activation = "flatten" if isinstance(activation, _Unapplied) and activation.kind == "flatten" else "callable"
+    elif activation not in (None, "relu", "sigmoid"):
         raise SourceError(f"the activation of {name} must be 'relu' or 'sigmoid'")
     match name:
         case "Dense":
@@ -247,6 +252,18 @@ def _axis(name: str, axis: Any, rank: int) -> int:
     if type(axis) is not int or not 1 <= abs(axis) <= rank:
         raise SourceError(f"{name} cannot work along that axis of an input with {rank} axes")
     return axis if axis < 0 else axis - rank - 1
+
+
+def _without_callable_activations(layers: tuple[Layer, ...]) -> tuple[Layer, ...]:
+    """Keras builds with any callable as an activation. Of the language's, only `Reshape((1, -1))` then trains, and
+    only where it changes nothing for the next layer."""
+    for layer in layers:
+        if layer.activation == "callable":
+            raise SourceError("an activation must be 'relu' or 'sigmoid'")
+        for source in (layers[index] for index in layer.inputs):
+            if source.activation == "flatten" and layer.kind != "flatten" and source.shape[:-1] != (1,):
+                raise SourceError("an activation flattens an output that the next layer needs whole")
+    return tuple(layer._replace(activation=None) if layer.activation == "flatten" else layer for layer in layers)
 
 
 def _without_dead_layers(layers: list[Layer]) -> tuple[Layer, ...]:

@@ -26,10 +26,13 @@ def build(source, genotype_length=100, initialise=True):
     classes = keras.layers.Dense(10, activation="softmax")(features)
     sites = keras.layers.Dense(genotype_length, activation="sigmoid")(features)
     model = keras.Model([image, genotype], [classes, sites])
-    for layer in model.layers:
-        # Keras builds with any callable as an activation, such as `Conv1D`, and fails only when it trains.
-        if hasattr(layer, "activation") and not keras.ops.is_tensor(layer.activation(keras.ops.zeros((1, 2)))):
-            raise TypeError("the activation gives no tensor")
+    # Keras builds with any callable as an activation, such as `Conv1D`, and fails only when the model is run.
+    activations = {layer.activation for layer in model.layers if hasattr(layer, "activation")}
+    if not all(
+        getattr(activation, "__name__", "") in ("linear", "relu", "sigmoid", "softmax") for activation in activations
+    ):
+        with keras.StatelessScope():
+            model([np.zeros((2, *tensor.shape[1:])) for tensor in model.inputs])
     return model, names["loss_weight"]
 
 
@@ -53,8 +56,10 @@ def targets(examples):
 
 
 def compile_(model, loss_weight, protocol):
+    # Keras would round Python floats to float32, even in a float64 model.
+    betas = {"beta_1": np.float64(0.9), "beta_2": np.float64(0.999)} if keras.config.floatx() == "float64" else {}
     model.compile(
-        keras.optimizers.Adam(protocol.learning_rate, epsilon=protocol.epsilon),
+        keras.optimizers.Adam(protocol.learning_rate, epsilon=protocol.epsilon, **betas),
         loss=["categorical_crossentropy", "mean_squared_error"],
         loss_weights=[loss_weight, 1 - loss_weight],
     )

@@ -10,6 +10,8 @@ from tests.model.serann import keras_twin
 from tests.model.serann.mutants import decoded_mutants, token_mutants
 from tests.model.serann.sources import DENSE, conv, pool, source
 
+FLATTENING = "Dense(3, activation=Reshape((1, -1)))"
+
 
 def by_keras(text):
     try:
@@ -55,6 +57,9 @@ def test_parse_agrees_with_keras_at_length(mutants):
         source(loss_weight="0."),
         source(loss_weight="1"),
         source() + "\n9",
+        source() + "\ng_layer = Dense(3, activation=Conv2D)(g_layer)",
+        source(genotype=[FLATTENING], merged=[FLATTENING, DENSE]),
+        source([DENSE], [DENSE]).replace("\n", ".", 1),
         source() + f"\nunits = {DENSE}",
         "con = concatenate([X_layer, X_layer], 1)\nloss_weight = 0",
         "con = Dense(3)(\n    X_layer\n)\nloss_weight = 0",
@@ -75,6 +80,8 @@ def test_odd_sources_build(text):
         (source() + f"\ng_layer = {conv(1, 4, 101)}(g_layer)", "wider"),
         (source(loss_weight="1.5"), "loss_weight"),
         ("loss_weight = 0.5", "`con`"),
+        (source(genotype=[FLATTENING, DENSE]), "an activation flattens"),
+        (source(merged=["Dense(3, activation=Conv1D)"]), "an activation must be"),
     ],
 )
 def test_sources_that_only_look_valid_are_refused_with_the_cause(text, cause):

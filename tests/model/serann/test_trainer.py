@@ -119,9 +119,8 @@ def assert_same_outputs_after_twenty_steps(text):
         expected = keras_twin.predict(model, evaluation, genotype)
     trainer = Trainer(training, evaluation, protocol)
     _, classes, sites = trainer.train(network.layers, weights, statistics, network.loss_weight, genotype)
-    # Keras rounds Adam's constants to float32, which is what limits the agreement.
-    np.testing.assert_allclose(tf.nn.softmax(classes), expected[0], atol=1e-5)
-    np.testing.assert_allclose(tf.nn.sigmoid(sites), expected[1], atol=1e-5)
+    np.testing.assert_allclose(tf.nn.softmax(classes), expected[0], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(tf.nn.sigmoid(sites), expected[1], rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("case", CASES)
