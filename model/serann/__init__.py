@@ -3,6 +3,7 @@
 from .development import Adult, Developer, develop
 from .evolution import offspring_counts, reproduce
 from .generator import generate
+from .images import Images, ImagesError
 from .network import Dimensions, Network
 from .parser import is_viable, parse
 from .protocol import Protocol
@@ -17,6 +18,8 @@ __all__ = [
     "Adult",
     "Developer",
     "Dimensions",
+    "Images",
+    "ImagesError",
     "Network",
     "Protocol",
     "Ribosome",

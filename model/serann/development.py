@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .examples import split
-from .network import Dimensions, Network, initial_state
+from .images import WHITE, Images
+from .network import Network, initial_state
 from .parser import is_viable, parse
 from .protocol import Protocol
 from .ribosome.code import Ribosome
@@ -55,40 +56,69 @@ class Adult:
 
 
 class Developer:
-    """Develops individuals under one ribosome and protocol, and keeps what they can share."""
+    """Develops individuals under one ribosome, protocol and set of images, and keeps what they can share."""
 
-    def __init__(self, ribosome: Ribosome, protocol: Protocol) -> None:
-        self._ribosome, self._protocol = ribosome, protocol.resolved()
-        self._dimensions = Dimensions(ribosome.genotype_length)
+    def __init__(self, ribosome: Ribosome, protocol: Protocol, images: Images | None = None, noise: int = 0) -> None:
+        """`noise` is a number of images of random pixels that adults are also shown, for `assay`."""
+        images = images or Images.mnist()
+        self.dimensions = images.dimensions(ribosome.genotype_length)
+        self._ribosome, self._protocol, self._noise = ribosome, protocol.resolved(), noise
+        self._training, self._evaluation = split(ribosome.examples, protocol, images)
 
     @cached_property
-    def _sets(self) -> "tuple[Trainer, np.ndarray]":
+    def _trainer(self) -> "Trainer":
         from .trainer.tensorflow_trainer import Trainer
 
-        training, evaluation = split(self._ribosome.examples, self._protocol)
-        return Trainer(training, evaluation, self._protocol), evaluation.labels
+        shown = self._evaluation[np.arange(len(self._evaluation.labels) + self._noise) % len(self._evaluation.labels)]
+        noise = shown.images[len(self._evaluation.labels) :]
+        noise[:] = np.random.default_rng(0).integers(WHITE + 1, size=noise.shape, dtype=np.uint8)
+        return Trainer(self._training, shown, self._protocol)
 
     def develop(self, source: str, genotype: np.ndarray, seed: np.random.SeedSequence) -> Adult:
-        """Only the initial weights depend on the seed."""
+        """The seed gives the initial weights, and any imposed mutations."""
+        ((adult, _),) = self.assay(source, genotype[None], seed, None)
+        return adult
+
+    def assay(
+        self, source: str, genotypes: np.ndarray, seed: np.random.SeedSequence, offspring: int | None
+    ) -> list[tuple[Adult, float]]:
+        """Train once, and try the network with each of the source's genotypes, none of which affects another.
+
+        Each gives an adult with a pool of `offspring` from random evaluation images (None: from all of them), and
+        its mutation rate on noise.
+        """
         cap = self._protocol.max_parameters
         try:
-            network = parse(source, self._dimensions)
+            network = parse(source, self.dimensions)
         except SourceError as error:
-            return Adult(cause_of_death=f"its source does not build ({error})")
+            return [(Adult(cause_of_death=f"its source does not build ({error})"), math.nan)] * len(genotypes)
         if not network.is_viable(cap):
-            return _dead(network, f"it has more than {cap:,} trainable parameters")
+            return [(_dead(network, f"it has more than {cap:,} trainable parameters"), math.nan)] * len(genotypes)
 
-        trainer, labels = self._sets
-        state = initial_state(network.layers, np.random.default_rng(seed))
-        loss, classes, sites = trainer.train(network.layers, *state, network.loss_weight, genotype)
-        if not (math.isfinite(loss) and np.isfinite(classes).all() and np.isfinite(sites).all()):
-            return _dead(network, "its loss or its outputs became NaN")
+        rng = np.random.default_rng(seed)
+        state = initial_state(network.layers, rng)
+        loss, classes, sites = self._trainer.train(network.layers, *state, network.loss_weight, genotypes)
+        count = len(self._evaluation.labels)
+        copies = sites > 0
+        if (rate := self._protocol.mutation_rate) != "replicated":
+            copies = genotypes.astype(bool)[:, None] ^ (rng.random(sites.shape[1:]) < float(rate) / sites.shape[2])
+        chosen = slice(count) if offspring is None else np.resize(rng.permutation(count), offspring)
+        results = []
+        for genotype, guesses, logits, copy in zip(
+            genotypes, classes[:, :count], sites[:, :count], copies, strict=True
+        ):
+            if math.isfinite(loss) and np.isfinite(guesses).all() and np.isfinite(logits).all():
+                on_noise = (copy[count:] != genotype).sum() / self._noise if self._noise else math.nan
+                results.append((self._adult(network, genotype, guesses, Pool.of(copy[chosen])), on_noise))
+            else:
+                results.append((_dead(network, "its loss or its outputs became NaN"), math.nan))
+        return results
 
-        pool = Pool.of(sites > 0)
-        offspring = pool.genotypes()
-        survives = [is_viable(child, self._dimensions, cap) for child in self._ribosome.decode(offspring)]
+    def _adult(self, network: Network, genotype: np.ndarray, classes: np.ndarray, pool: Pool) -> Adult:
+        offspring, cap = pool.genotypes(), self._protocol.max_parameters
+        survives = [is_viable(child, self.dimensions, cap) for child in self._ribosome.decode(offspring)]
         return Adult(
-            fertility=float(np.mean(classes.argmax(axis=1) == labels)),
+            fertility=float(np.mean(classes.argmax(axis=1) == self._evaluation.labels)),
             mutation_rate=float(np.average((offspring != genotype).sum(axis=1), weights=pool.counts)),
             survival_rate=float(np.average(survives, weights=pool.counts)),
             n_parameters=network.n_parameters,
@@ -105,7 +135,11 @@ shared_developer = lru_cache(maxsize=1)(Developer)
 
 
 def develop(
-    sources: Sequence[str], seed: int = 0, protocol: Protocol | None = None, ribosome: Ribosome | None = None
+    sources: Sequence[str],
+    seed: int = 0,
+    protocol: Protocol | None = None,
+    ribosome: Ribosome | None = None,
+    images: Images | None = None,
 ) -> list[Adult]:
     """Train each source from its own seed, by default under the paper's protocol.
 
@@ -113,6 +147,6 @@ def develop(
     """
     ribosome = ribosome or Ribosome.default()
     genotypes = ribosome.encode(sources)
-    developer = shared_developer(ribosome, protocol or Protocol())
+    developer = shared_developer(ribosome, protocol or Protocol(), images)
     seeds = np.random.SeedSequence(seed).spawn(len(sources))
     return list(map(developer.develop, map(respelt, sources), genotypes, seeds))

@@ -1,18 +1,14 @@
 """The examples that every SeRANN sees, and what can be computed from them once for all networks."""
 
-import hashlib
 from dataclasses import dataclass
-from functools import cache, reduce
-from importlib.resources import files
+from functools import reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from .network import Dimensions
+from .images import Images, ImagesError
 from .protocol import Protocol
-
-WHITE = 255
 
 
 class View(NamedTuple):
@@ -24,15 +20,11 @@ class View(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Images (n, height, width, 1), labels (n,) and genotypes (n, k, 1), all uint8."""
+    """Images (n, height, width, 1), labels (n,) and genotypes (n, k, 1), all whole numbers."""
 
     images: np.ndarray
     labels: np.ndarray
     genotypes: np.ndarray
-
-    @property
-    def dimensions(self) -> Dimensions:
-        return Dimensions(self.genotypes.shape[1], self.images.shape[1:])
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Examples":
         return Examples(self.images[rows], self.labels[rows], self.genotypes[rows])
@@ -74,18 +66,14 @@ def _window(start: int, width: int, axes: list[int]) -> tuple[slice, ...]:
     return tuple(slice(start, start + width) if axis in axes else slice(None) for axis in range(max(axes) + 1))
 
 
-@cache
-def mnist() -> tuple[np.ndarray, np.ndarray]:
-    """MNIST's 60,000 training images and their labels."""
-    with files("evolarium.model.serann").joinpath("data/mnist.npz").open("rb") as file, np.load(file) as data:
-        return data["x_train"][..., None], data["y_train"]
-
-
-def mnist_sha256() -> str:
-    return hashlib.sha256(b"".join(array.tobytes() for array in mnist())).hexdigest()
-
-
-def split(genotypes: np.ndarray, protocol: Protocol) -> tuple[Examples, Examples]:
-    """The training and evaluation sets, with MNIST's images paired with the given genotypes."""
-    everything = Examples(*mnist(), genotypes[..., None])
+def split(genotypes: np.ndarray, protocol: Protocol, images: Images | None = None) -> tuple[Examples, Examples]:
+    """The training and evaluation sets: images, by default MNIST's, paired with the given genotypes in turn."""
+    images = images or Images.mnist()
+    count = len(images.labels)
+    if protocol.examples + protocol.evaluation_examples > count:
+        raise ImagesError(
+            f"examples ({protocol.examples:,}) and evaluation_examples ({protocol.evaluation_examples:,}) "
+            f"must add up to at most the {count:,} images"
+        )
+    everything = Examples(images.pixels, images.labels, np.resize(genotypes, (count, genotypes.shape[1]))[..., None])
     return everything[: protocol.examples], everything[-protocol.evaluation_examples :]

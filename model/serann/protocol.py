@@ -1,22 +1,20 @@
 """How a SeRANN is trained and evaluated. The defaults are the paper's."""
 
 import os
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator
 
 from ..settings import Section
 from .network import MAX_PARAMETERS
-
-IMAGES = 60_000
 
 Precision = Literal["auto", "float32", "bfloat16", "float64"]
 
 
 class Protocol(Section):
-    examples: int = Field(57_000, ge=1, description="Training pairs, from the start of MNIST's 60,000.")
+    examples: int = Field(57_000, ge=1, description="Training pairs, from the start of the images.")
     evaluation_examples: int = Field(
-        3000, ge=1, description="Images from the end of the 60,000. Each gives one potential offspring."
+        3000, ge=1, description="Images from their end. Each gives one potential offspring."
     )
     epochs: int = Field(5, ge=1, le=10_000, description="Passes over the training pairs, all in one order.")
     batch_size: int = Field(750, ge=1, le=10_000, description="Training pairs in each step.")
@@ -30,15 +28,18 @@ class Protocol(Section):
         description='"float32", "float64", or "bfloat16" for large activations only. '
         '"auto" is "bfloat16" on a CPU that has it, else "float32".',
     )
+    mutation_rate: float | Literal["replicated"] = Field(
+        "replicated",
+        description='"replicated": offspring are the network\'s own copies. As a control, a number: offspring are '
+        "exact copies, with that many random mutations on average.",
+    )
 
-    @model_validator(mode="after")
-    def _sets_do_not_overlap(self) -> "Protocol":
-        if self.examples + self.evaluation_examples > IMAGES:
-            raise ValueError(
-                f"examples ({self.examples:,}) and evaluation_examples ({self.evaluation_examples:,}) "
-                f"must add up to at most MNIST's {IMAGES:,} images"
-            )
-        return self
+    @field_validator("mutation_rate", mode="before")
+    @classmethod
+    def _a_rate(cls, value: Any) -> Any:
+        if value != "replicated" and not (type(value) in (int, float) and 0 <= value <= 1000):
+            raise ValueError(f'mutation_rate must be "replicated" or a number from 0 to 1000, not {value!r}')
+        return value
 
     def resolved(self) -> "Protocol":
         """This protocol with "auto" replaced by the precision that suits this processor."""

@@ -41,7 +41,7 @@ def test_the_paper_experiment_is_the_papers():
 
 
 def test_a_file_as_windows_saves_it_is_the_same_experiment(tmp_path):
-    text = experiments.catalogue()["serann-demo"].replace("'relu'", '"relu"').replace("0.2000", "0.2  # alpha")
+    text = experiments.catalogue()["serann-demo"].replace("'relu'", '"relu"').replace("0.2400", "0.24  # alpha")
     (tmp_path / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert experiments.load(tmp_path / "mine.toml") == experiments.load("serann-demo")
 
@@ -70,7 +70,7 @@ def test_bits_need_no_quotes(bits):
         ("development.epochs=true", "development.epochs should be a valid integer"),
         ("selection_strength=nan", "selection_strength should be a finite number"),
         ("development.precision=half", "'bfloat16'"),
-        ("development.examples=59000", "at most MNIST's 60,000"),
+        ("development.examples=59000", "at most the 60,000 images"),
         ("system=other", "system should be 'serann'"),
         ("genotype_length=64", "ribosome train --genotype-length 64"),
         ("ribosome=absent.npz", "cannot read the ribosome absent.npz"),

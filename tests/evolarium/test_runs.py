@@ -57,7 +57,7 @@ def test_the_archive_is_consistent_and_complete(reference):
     assert len(set(run.mutation_rate[0].values)) > 1, "each clone has its own seed"
 
     assert run.attrs["settings"]["development"]["precision"] in ("float32", "bfloat16")
-    assert set(run.attrs["input_sha256"]) == {"mnist", "ribosome"}
+    assert set(run.attrs["input_sha256"]) == {"images", "ribosome"}
     (sitting,) = run.attrs["provenance"]
     assert {"evolarium", "tensorflow", "python"} <= set(sitting["packages"]) and sitting["hardware"]["cpu"]
     assert str(reference) not in json.dumps(run.attrs)

@@ -7,7 +7,8 @@ from math import prod
 import numpy as np
 
 from ..backend import ops
-from ..examples import WHITE, View
+from ..examples import View
+from ..images import WHITE
 from ..network import Architecture, Layer
 from .affine import Affine, Dtypes, Tensor, activate, convolve, project, rescale, without_kernel
 
@@ -17,6 +18,8 @@ EPSILON = 1e-3
 
 # A larger table of a genotype's patterns costs more than it saves.
 _MAX_PATTERNS = 32
+# The statistics of patches come from the products of all pairs of pixels.
+_MAX_PIXELS = 4096
 
 # A flattened output stays in its parts, which a Dense layer takes one by one.
 Parts = tuple[Affine, ...]
@@ -175,7 +178,8 @@ def _batch_statistics(
 ) -> tuple[Affine, Tensor, Tensor]:
     """`x` again, perhaps computed, and the mean and variance of each of its channels."""
     # A covariance is kept for every batch, which is worth its memory only if patches are smaller than batches.
-    if x.kernel is not None and x.view and 2 * x.matrix.shape[0] <= x.base.shape[0]:
+    small = x.kernel is not None and 2 * x.matrix.shape[0] <= x.base.shape[0] and prod(x.base_shape) <= _MAX_PIXELS
+    if small and x.view:
         products = moments(x.view, x.width, x.stride) @ x.matrix
         return x, products[-1] + x.bias, ops.relu(ops.sum(products[:-1] * x.matrix, axis=0))
     if x.indicators and x.width == x.stride == 1:

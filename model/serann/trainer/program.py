@@ -20,7 +20,8 @@ class Program:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        """`function` takes a `Share` and then the arrays, whose shapes the first call fixes."""
+        """`function` takes a `Share` and then the arrays. The first call fixes their shapes, but for the last one's
+        length."""
         self._function = function
         self._shared: dict[Any, np.ndarray] = {}
         self._session: Any = None
@@ -34,7 +35,9 @@ class Program:
     def _trace(self, arguments: tuple[Any, ...]) -> None:
         shared, function = self._shared, self._function
         with tf.Graph().as_default() as graph:
-            self._inputs = tf.nest.map_structure(_placeholder, arguments)
+            *fixed, last = arguments
+            free = tf.compat.v1.placeholder(last.dtype, last.shape and (None, *last.shape[1:]))
+            self._inputs = (*tf.nest.map_structure(_placeholder, fixed), free)
             traced = tf.function(lambda *inputs: function(partial(_share, shared), *inputs), autograph=False)
             self._outputs = traced(*self._inputs)
         config = tf.compat.v1.ConfigProto(

@@ -41,17 +41,18 @@ class Trainer:
         weights: Sequence[np.ndarray],
         statistics: Sequence[np.ndarray],
         loss_weight: float,
-        genotype: np.ndarray,
+        genotypes: np.ndarray,
     ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Train from the given state, then show the network each evaluation image with its own genotype.
+        """Train from the given state, then show the network each evaluation image with each of (m, k) genotypes.
 
         Returns the mean loss over all steps, the logits of the classes, and those of the offspring's sites.
+        Both are (m, images, outputs).
         """
         full = self._dtypes.full
         state = [[array.astype(full, copy=False) for array in arrays] for arrays in (weights, statistics)]
         # Zeros made inside the graph would be folded into constants, and kept with every trace.
         zeros = [np.zeros(array.shape, full) for array in weights]
-        return self._program(layers)(*state, zeros, np.array(loss_weight, full), genotype.astype(np.uint8))
+        return self._program(layers)(*state, zeros, np.array(loss_weight, full), genotypes.astype(np.uint8))
 
     def gradients(
         self,
@@ -90,7 +91,7 @@ class Trainer:
         statistics: list[Tensor],
         zeros: list[Tensor],
         loss_weight: Tensor,
-        genotype: Tensor,
+        genotypes: Tensor,
     ) -> tuple[Tensor, ...]:
         protocol, full = self._protocol, self._dtypes.full
         whole_batches, remainder = divmod(protocol.examples, protocol.batch_size)
@@ -125,16 +126,18 @@ class Trainer:
         steps = protocol.epochs * per_epoch
         start = (0, tf.zeros((), full), statistics)
         _, total, statistics = tf.while_loop(lambda count, *_: count < steps, step, start, parallel_iterations=1)
-        return total / steps, *self._evaluate(layers, share, read(), statistics, genotype)
+        return total / steps, *self._evaluate(layers, share, read(), statistics, genotypes)
 
     def _evaluate(
-        self, layers: Architecture, share: Share, weights: list[Tensor], statistics: list[Tensor], genotype: Tensor
+        self, layers: Architecture, share: Share, weights: list[Tensor], statistics: list[Tensor], genotypes: Tensor
     ) -> list[Tensor]:
         count = len(self._evaluation.labels)
         size = min(count, _EVALUATION_BATCH)
         rows = np.resize(np.arange(count, dtype=np.int32), (-(-count // size), size))
 
-        def predict(chosen: Tensor) -> tuple[Tensor, Tensor]:
+        def predict(step: Tensor) -> tuple[Tensor, Tensor]:
+            genotype, chosen = tf.gather(genotypes, step // len(rows)), tf.gather(rows, step % len(rows))
+
             def view(view: View) -> Tensor:
                 if view.input == "genotype":
                     return tf.tile(genotype[None, :, None], (size, 1, 1))
@@ -142,8 +145,9 @@ class Trainer:
 
             return forward(layers, weights, statistics, Batch(view), self._dtypes)[:2]
 
-        outputs = tf.map_fn(predict, rows, fn_output_signature=(weights[0].dtype,) * 2, parallel_iterations=1)
-        return [tf.reshape(logits, (rows.size, -1))[:count] for logits in outputs]
+        steps = tf.range(tf.shape(genotypes)[0] * len(rows))
+        outputs = tf.map_fn(predict, steps, fn_output_signature=(weights[0].dtype,) * 2, parallel_iterations=1)
+        return [tf.reshape(logits, (-1, rows.size, logits.shape[-1]))[:, :count] for logits in outputs]
 
 
 def _variable(value: Tensor) -> Tensor:

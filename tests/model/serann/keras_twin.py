@@ -5,17 +5,18 @@ import warnings
 import numpy as np
 
 from evolarium.model.serann.backend import keras, tf
+from evolarium.model.serann.network import PAPER
 
 LAYERS = ("Conv1D", "Conv2D", "Dense", "MaxPool2D", "BatchNormalization", "Reshape", "concatenate")
 
 
-def build(source, genotype_length=100, initialise=True):
+def build(source, dimensions=PAPER, initialise=True):
     """The Keras model and the loss weight. Raises whatever Python or Keras raises."""
     if not initialise:
         # In this scope Keras makes its variables without their values, which may run to gigabytes.
         with keras.StatelessScope(initialize_variables=False):
-            return build(source, genotype_length)
-    image, genotype = keras.Input((28, 28, 1)), keras.Input((genotype_length, 1))
+            return build(source, dimensions)
+    image, genotype = keras.Input(dimensions.image), keras.Input((dimensions.genotype_length, 1))
     names = {name: getattr(keras.layers, name) for name in LAYERS}
     names |= {"X_layer": image, "g_layer": genotype, "__builtins__": {}}
     with warnings.catch_warnings(action="ignore"):
@@ -23,8 +24,8 @@ def build(source, genotype_length=100, initialise=True):
     if not 0 <= names["loss_weight"] <= 1:
         raise ValueError("loss_weight is out of range")
     features = keras.layers.Flatten()(names["con"])
-    classes = keras.layers.Dense(10, activation="softmax")(features)
-    sites = keras.layers.Dense(genotype_length, activation="sigmoid")(features)
+    classes = keras.layers.Dense(dimensions.classes, activation="softmax")(features)
+    sites = keras.layers.Dense(dimensions.genotype_length, activation="sigmoid")(features)
     model = keras.Model([image, genotype], [classes, sites])
     # Keras builds with any callable as an activation, such as `Conv1D`, and fails only when the model is run.
     activations = {layer.activation for layer in model.layers if hasattr(layer, "activation")}
@@ -50,9 +51,9 @@ def inputs(examples):
     return [examples.images.astype(dtype) / 255, examples.genotypes.astype(dtype)]
 
 
-def targets(examples):
+def targets(examples, classes=10):
     dtype = keras.config.floatx()
-    return [np.eye(10, dtype=dtype)[examples.labels], examples.genotypes[..., 0].astype(dtype)]
+    return [np.eye(classes, dtype=dtype)[examples.labels], examples.genotypes[..., 0].astype(dtype)]
 
 
 def compile_(model, loss_weight, protocol):

@@ -6,7 +6,7 @@ from scipy import stats
 
 from evolarium.model import serann
 from evolarium.model.serann.backend import keras
-from evolarium.model.serann.examples import mnist, split
+from evolarium.model.serann.examples import split
 from tests.model.serann import keras_twin
 from tests.model.serann.sources import NORM, conv, pool, source
 
@@ -20,12 +20,14 @@ def test_the_default_protocol_is_the_papers():
     protocol = serann.Protocol()
     training, evaluation = split(serann.Ribosome.default().examples, protocol)
     assert (len(training.images), protocol.epochs, protocol.max_parameters) == (57_000, 5, 2_000_000)
-    np.testing.assert_array_equal(evaluation.images, mnist()[0][57_000:])
+    np.testing.assert_array_equal(evaluation.images, serann.Images.mnist().pixels[57_000:])
 
 
 def test_mnist_is_the_original():
     header = np.array([2051, 60_000, 28, 28], ">i4").tobytes()
-    assert hashlib.md5(header + mnist()[0].tobytes()).hexdigest() == "6bbc9ace898e44ae57da46a324031adb"
+    assert (
+        hashlib.md5(header + serann.Images.mnist().pixels.tobytes()).hexdigest() == "6bbc9ace898e44ae57da46a324031adb"
+    )
 
 
 def test_clones_differ_but_a_seed_fixes_each_whatever_came_before():

@@ -67,16 +67,17 @@ def keras_in_float64():
         keras.config.set_dtype_policy("float32")
 
 
-def twins(text, protocol):
+def twins(text, protocol, images=None):
     """A trainer and a Keras model at the same weights, with none left at zero or one to hide a fault."""
-    rng, network = np.random.default_rng(0), serann.parse(text)
+    dimensions = (images or serann.Images.mnist()).dimensions(100)
+    rng, network = np.random.default_rng(0), serann.parse(text, dimensions)
     weights, statistics = initial_state(network.layers, rng)
     weights = [(w + rng.normal(0, 0.2, w.shape)) * rng.choice([-1, 1], w.shape) if w.ndim == 1 else w for w in weights]
-    model, _ = keras_twin.build(text)
+    model, _ = keras_twin.build(text, dimensions)
     variables = [v for layer in keras_twin.in_source_order(model) for v in layer.trainable_weights]
     for variable, value in zip(variables, weights, strict=True):
         variable.assign(value)
-    training, evaluation = split(serann.Ribosome.default().examples, protocol)
+    training, evaluation = split(serann.Ribosome.default().examples, protocol, images)
     return network, weights, statistics, model, variables, training, evaluation
 
 
@@ -107,18 +108,19 @@ def assert_same_gradients(text, precision, batch_size, tolerance):
         assert np.linalg.norm(gradient - reference) <= tolerance * max(np.linalg.norm(reference), 0.1 * overall)
 
 
-def assert_same_outputs_after_twenty_steps(text):
+def assert_same_outputs_after_twenty_steps(text, images=None):
     # Each epoch ends with a short batch.
     protocol = serann.Protocol(
         examples=4 * 64 + 30, evaluation_examples=40, batch_size=64, epochs=4, precision="float64"
     )
     with keras_in_float64():
-        network, weights, statistics, model, _, training, evaluation = twins(text, protocol)
-        genotype = evaluation.genotypes[0, :, 0]
-        keras_twin.fit(model, network.loss_weight, keras_twin.inputs(training), keras_twin.targets(training), protocol)
-        expected = keras_twin.predict(model, evaluation, genotype)
+        network, weights, statistics, model, _, training, evaluation = twins(text, protocol, images)
+        genotypes = evaluation.genotypes[:2, :, 0]
+        targets = keras_twin.targets(training, network.layers[-2].shape[-1])
+        keras_twin.fit(model, network.loss_weight, keras_twin.inputs(training), targets, protocol)
+        expected = list(zip(*(keras_twin.predict(model, evaluation, genotype) for genotype in genotypes), strict=True))
     trainer = Trainer(training, evaluation, protocol)
-    _, classes, sites = trainer.train(network.layers, weights, statistics, network.loss_weight, genotype)
+    _, classes, sites = trainer.train(network.layers, weights, statistics, network.loss_weight, genotypes)
     np.testing.assert_allclose(tf.nn.softmax(classes), expected[0], rtol=0, atol=1e-9)
     np.testing.assert_allclose(tf.nn.sigmoid(sites), expected[1], rtol=0, atol=1e-9)
 
@@ -142,6 +144,13 @@ def test_loss_and_gradients_are_close_at_the_papers_batch_size(case, precision, 
 @pytest.mark.parametrize("case", [name for name, text in CASES.items() if "BatchNormalization" in text])
 def test_outputs_equal_keras_after_twenty_steps(case):
     assert_same_outputs_after_twenty_steps(CASES[case])
+
+
+@pytest.mark.parametrize("shape", [(9, 14, 3), (66, 70, 1)])
+def test_outputs_equal_keras_on_other_images(shape):
+    rng = np.random.default_rng(0)
+    images = serann.Images(rng.integers(256, size=(400, *shape), dtype=np.uint8), rng.integers(3, size=400))
+    assert_same_outputs_after_twenty_steps(source([conv(2, 4, 3), NORM, pool(2)], merged=["Dense(8)"]), images)
 
 
 @pytest.mark.science

@@ -12,10 +12,9 @@ import numpy as np
 from ...analysis.serann import describe_generation, describe_run
 from ...archive.writer import Writer
 from ...model import serann
-from ...model.serann.examples import mnist_sha256
 from ...mpi.pool import Pool
 from .. import BaseDriver, Step
-from .founders import founders, load_ribosome
+from .founders import founders, load_images, load_ribosome
 from .settings import Settings
 from .variables import VARIABLES
 from .worker import Worker
@@ -39,14 +38,18 @@ class Driver(BaseDriver):
             protocol = protocol.model_copy(update={"precision": recorded["development"]["precision"]})
         self.settings = settings.model_copy(update={"development": protocol.resolved()})
         self._ribosome = load_ribosome(settings.ribosome)
-        self._founders = founders(settings, self._ribosome)
+        images = load_images(settings.images, protocol)
+        # Every rank has MNIST already.
+        self._images = images if settings.images else None
+        self._dimensions = images.dimensions(settings.genotype_length)
+        self._founders = founders(settings, self._ribosome, self._dimensions)
         self.total = settings.generations
         self.sizes = {"individual": settings.population, "site": settings.genotype_length}
-        self.inputs = {"mnist": mnist_sha256(), "ribosome": hashlib.sha256(self._ribosome.file).hexdigest()}
+        self.inputs = {"images": images.sha256(), "ribosome": hashlib.sha256(self._ribosome.file).hexdigest()}
 
     def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
         settings = self.settings
-        pool.start(partial(Worker, self._ribosome.file, settings.development))
+        pool.start(partial(Worker, self._ribosome.file, settings.development, self._images))
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
         genotypes, parents, previous = self._founders, np.full(settings.population, -1), None
         if done:
@@ -96,8 +99,7 @@ class Driver(BaseDriver):
     ) -> Iterator[tuple[Any, ...]]:
         seeds = (self._seed(_DEVELOPMENT, generation, index) for index in range(len(sources)))
         tasks = list(zip(sources, genotypes, seeds, strict=True))
-        dimensions = serann.Dimensions(self.settings.genotype_length)
-        cost = {source: _cost(source, dimensions) for source in set(sources)}
+        cost = {source: training_cost(source, self._dimensions) for source in set(sources)}
         results = pool.map(tasks, [cost[s] for s in sources], lambda n: on_progress(generation + n / len(tasks)))
         return zip(*results, strict=True)
 
@@ -114,7 +116,7 @@ def _digest(source: str) -> bytes:
     return hashlib.blake2b(source.encode(), digest_size=16).digest()
 
 
-def _cost(source: str, dimensions: serann.Dimensions) -> float:
+def training_cost(source: str, dimensions: serann.Dimensions) -> float:
     try:
         return serann.parse(source, dimensions).training_cost()
     except serann.SourceError:

@@ -1,11 +1,12 @@
-"""From the settings to a ribosome and the ancestors' genotypes."""
+"""From the settings to a ribosome, images and the ancestors' genotypes."""
 
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
-from ...model.serann import Dimensions, Ribosome, RibosomeError, SourceError, parse
+from ...model.serann import Dimensions, Images, ImagesError, Protocol, Ribosome, RibosomeError, SourceError, parse
+from ...model.serann.examples import split
 from ...model.serann.ribosome.code import looks_like_bits
 from .settings import Settings
 
@@ -19,7 +20,18 @@ def load_ribosome(path: str | Path | None) -> Ribosome:
         raise InputError(str(error)) from None
 
 
-def founders(settings: Settings, ribosome: Ribosome) -> np.ndarray:
+def load_images(path: str | Path | None, protocol: Protocol) -> Images:
+    try:
+        images = Images.load(path) if path else Images.mnist()
+        split(np.zeros((1, 1), np.uint8), protocol, images)
+    except OSError as error:
+        raise InputError(f"cannot read the images {path}: {error.strerror}") from None
+    except ImagesError as error:
+        raise InputError(str(error)) from None
+    return images
+
+
+def founders(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> np.ndarray:
     """Generation 0. A source must be viable and have a genotype; bits are taken as they are."""
     length, cap = settings.genotype_length, settings.development.max_parameters
     if length != ribosome.genotype_length:
@@ -32,7 +44,7 @@ def founders(settings: Settings, ribosome: Ribosome) -> np.ndarray:
         try:
             if looks_like_bits(text):
                 genotypes[text] = ribosome.read_bits(text)
-            elif (size := parse(text, Dimensions(length)).n_parameters) > cap:
+            elif (size := parse(text, dimensions).n_parameters) > cap:
                 raise SourceError(f"it has {size:,} trainable parameters; development.max_parameters is {cap:,}")
             elif text not in genotypes:
                 genotypes[text] = ribosome.genotype_of(text)

@@ -11,7 +11,7 @@ from .. import RunSettings
 
 class Settings(RunSettings):
     EXTENT = ("generations",)
-    FILES = ("ribosome",)
+    FILES = ("ribosome", "images")
 
     system: Literal["serann"] = Field("serann", description="The system that evolves.")
     population: int = Field(1000, ge=1, le=100_000, description="N, the individuals in every generation.")
@@ -25,6 +25,7 @@ class Settings(RunSettings):
         100, ge=MIN_GENOTYPE_LENGTH, le=MAX_GENOTYPE_LENGTH, description="Bits in a genotype; the ribosome's too."
     )
     ribosome: str = Field("", description='A file from `evolarium ribosome train`, or "" for the packaged one.')
+    images: str = Field("", description='An .npz file with the arrays `images` and `labels`, or "" for MNIST.')
     ancestors: list[str] = Field(
         min_length=1, description="Each a source or a string of bits. Founders are copies of them, in turn."
     )
@@ -54,4 +55,10 @@ class Settings(RunSettings):
     def _room_for_every_ancestor(self) -> "Settings":
         if len(self.ancestors) > self.population:
             raise ValueError(f"a population of {self.population} cannot hold {len(self.ancestors)} ancestors")
+        return self
+
+    @model_validator(mode="after")
+    def _room_for_every_mutation(self) -> "Settings":
+        if not isinstance(rate := self.development.mutation_rate, str) and rate > self.genotype_length:
+            raise ValueError(f"a mutation_rate of {rate} is more than the {self.genotype_length} sites")
         return self

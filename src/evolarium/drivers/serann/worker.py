@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
-from ...model.serann import Adult, Developer, Protocol, Ribosome
+from ...model.serann import Adult, Developer, Images, Protocol, Ribosome
 
 
 class Worker:
-    def __init__(self, ribosome: bytes, protocol: Protocol) -> None:
-        self._developer = Developer(Ribosome(ribosome), protocol)
+    def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None) -> None:
+        self._developer = Developer(Ribosome(ribosome), protocol, images)
 
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> tuple[Adult, float]:
         start = time.perf_counter()
