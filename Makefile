@@ -34,6 +34,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.memory
 	$(BIN)/python -m benchmarks.commits
 	$(BIN)/python -m benchmarks.grn
+	$(BIN)/python -m benchmarks.sdneat
 
 # Needs uv.
 lock:

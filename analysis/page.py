@@ -1,10 +1,11 @@
 """A report: one self-contained HTML page of findings, tables and figures, for any system."""
 
-import base64
 import io
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any
 
 import jinja2
@@ -32,7 +33,8 @@ class Section:
 
     title: str
     text: str
-    figure: Figure | None = None
+    # Or the text of an SVG.
+    figure: Figure | str | None = None
     table: Sequence[Sequence[str]] = ()
 
 
@@ -52,14 +54,21 @@ def panels(columns: int = 1, rows: int = 1, height: float = 3.0) -> tuple[Figure
 
 
 def render(chapters: Sequence[Chapter]) -> str:
+    return fill(files("evolarium.analysis").joinpath("page.html"), chapters=chapters)
+
+
+def fill(template: Traversable, **values: Any) -> str:
+    """Whatever is put in is escaped."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    environment.filters["data_url"] = _data_url
-    template = files("evolarium.analysis").joinpath("page.html").read_text("utf-8")
-    return environment.from_string(template).render(chapters=chapters)
+    environment.filters["data_url"] = lambda figure: f"data:image/svg+xml;base64,{b64encode(image(figure)).decode()}"
+    return environment.from_string(template.read_text("utf-8")).render(**values)
 
 
-def _data_url(figure: Figure) -> str:
+def image(figure: Figure | str, kind: str = "svg") -> bytes:
+    """The file of a figure, as "svg" or "pdf", with no date in it."""
+    if isinstance(figure, str):
+        return figure.encode()
     file = io.BytesIO()
     with matplotlib.rc_context(STYLE):
-        figure.savefig(file, format="svg", dpi=150, metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
+        figure.savefig(file, format=kind, dpi=150, metadata={"Date" if kind == "svg" else "CreationDate": None})
+    return file.getvalue()

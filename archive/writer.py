@@ -4,6 +4,7 @@ Zarr writes into memory. Its files then go to disk in a safe order, each replace
 root with its consolidated metadata, which is the commit, and last each array's own metadata.
 """
 
+import json
 import os
 import warnings
 import zlib
@@ -40,24 +41,33 @@ class Writer:
         self._arrays: dict[str, tuple[Variable, zarr.Array]] = {}
         self._published: dict[str, bytes] = {}
         self._reader: zarr.Group | None = None
-        self._root = read_root(path) if (path / ROOT).exists() else {}
-        self.attributes: dict[str, Any] = self._root.get("attributes", {})
+        self._variables: Sequence[Variable] = ()
+        self._sizes: Mapping[str, int] = {}
+        self.attributes: dict[str, Any] = read_root(path)["attributes"] if (path / ROOT).exists() else {}
 
     def declare(self, variables: Sequence[Variable], sizes: Mapping[str, int]) -> None:
-        """Name what commits will write to, and check what is there. `sizes` are those of all but first dimensions."""
+        """Name what commits will write to, and check what is there. `sizes` are those of all but first dimensions.
+
+        A group that the archive lacks is added, and one that is not named stays as it is.
+        """
+        self._variables, self._sizes = variables, sizes
         zarr.create_group(self._store)
-        committed = self._root.get("consolidated_metadata", {}).get("metadata", {})
+        committed = read_root(self.path)["consolidated_metadata"]["metadata"] if self.attributes else {}
+        groups = {variable.group for variable in variables}
+        for name, node in committed.items():
+            if (name if node["node_type"] == "group" else name.rpartition("/")[0]) not in groups:
+                own = {key: value for key, value in node.items() if key != "consolidated_metadata"}
+                self._staged[f"{name}/{ROOT}"] = cpu.Buffer.from_bytes(json.dumps(own, indent=2).encode())
         for variable in variables:
-            chunks = (_rows_per_chunk(variable, variables, sizes), *_row_shape(variable, sizes))
-            separator, length = ".", 0
-            if self._root:
-                if variable.name not in committed:
-                    raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")
+            if variable.name in committed:
                 self._check(variable)
                 array = self._committed(variable.name)
-                chunks, separator, length = array.chunks, _separator(array), array.shape[0]
-            self._create(variable, length, chunks, separator)
-        if self._root:
+                self._create(variable, array.shape[0], array.chunks, _separator(array))
+            elif committed and (not variable.group or variable.group in committed):
+                raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")
+            else:
+                self._create(variable, 0, self._chunks(variable), ".")
+        if committed and groups <= {"", *committed}:
             # A kill may have come between the root and the arrays' own metadata.
             self._publish_metadata()
 
@@ -74,15 +84,17 @@ class Writer:
         rows: Mapping[str, ArrayLike],
         attributes: Mapping[str, Any],
         replacements: Mapping[str, Iterable[ArrayLike]] | None = None,
+        sizes: Mapping[str, int] | None = None,
     ) -> None:
         """Append rows to variables, give others new contents block by block, and update the root's attributes:
-        all of it, or none."""
+        all of it, or none. `sizes` changes dimensions, all of whose variables must be replaced."""
+        self._sizes = {**self._sizes, **(sizes or {})}
         checksums = dict(self.attributes.get("checksums", {}))
         outdated = []
         for name, blocks in (replacements or {}).items():
             variable, old = self._arrays[name]
             # Zarr has two ways to name a chunk. Taking the other leaves the old chunks whole until the commit.
-            self._create(variable, 0, old.chunks, "/" if _separator(old) == "." else ".")
+            self._create(variable, 0, self._chunks(variable), "/" if _separator(old) == "." else ".")
             checksums.pop(name, None)
             for block in blocks:
                 self._append(name, block, checksums)
@@ -105,6 +117,9 @@ class Writer:
         self._publish_metadata()
         for key in outdated:
             (self.path / key).unlink()
+
+    def _chunks(self, variable: Variable) -> tuple[int, ...]:
+        return _rows_per_chunk(variable, self._variables, self._sizes), *_row_shape(variable, self._sizes)
 
     def _create(self, variable: Variable, length: int, chunks: tuple[int, ...], separator: Any) -> None:
         self._staged.pop(f"{variable.name}/{ROOT}", None)

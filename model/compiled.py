@@ -19,7 +19,8 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def part(function: Callable[..., Any]) -> Any:
-    """A function that kernels call, compiled once for all of them. It makes no arrays, so it counts no references."""
+    """A function that kernels call, compiled once for all of them. It counts no references, so it must neither make
+    nor return an array."""
     return numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
 
 

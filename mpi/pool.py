@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
@@ -44,7 +45,7 @@ class _Message(NamedTuple):
 
 
 class Pool:
-    """The ranks of a run. Rank 0 calls `start` and `map`; every other calls `serve`."""
+    """The ranks of a run. Rank 0 calls `start`, then `map` or `drain`; every other calls `serve`."""
 
     def __init__(self, comm: Any = None) -> None:
         self._comm = comm
@@ -64,14 +65,24 @@ class Pool:
         self, tasks: Sequence[Any], costs: Sequence[float], on_result: Callable[[int], None] = lambda done: None
     ) -> list[Any]:
         """The tasks' results, in the tasks' order."""
-        waiting = sorted(range(len(tasks)), key=costs.__getitem__)
-        idle = list(range(self.size))
-        running: dict[int, int] = {}
+        waiting = deque((index, tasks[index]) for index in sorted(range(len(tasks)), key=costs.__getitem__)[::-1])
         results: dict[int, Any] = {}
+        for index, result in self.drain(waiting):
+            results[index] = result
+            on_result(len(results))
+        return [results[index] for index in range(len(tasks))]
+
+    def drain(self, waiting: deque[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
+        """Run (label, task) pairs from the left of a queue, and give (label, result) as each ends.
+
+        The caller may add to the queue between results.
+        """
+        idle = list(range(self.size))
+        running: dict[int, Any] = {}
         while waiting or running:
             while waiting and idle:
-                running[idle[-1]] = waiting[-1]
-                self._send(idle.pop(), "task", tasks[waiting.pop()])
+                running[idle[-1]], task = waiting.popleft()
+                self._send(idle.pop(), "task", task)
             kind, rank, body = self._receive()
             if kind == "signal":
                 raise Stopped(body)
@@ -79,10 +90,8 @@ class Pool:
                 raise TaskRefused(body)
             if kind == "failure":
                 raise TaskFailed(f"a task failed on rank {rank}:\n{body}")
-            results[running.pop(rank)] = body
             idle.append(rank)
-            on_result(len(results))
-        return [results[index] for index in range(len(tasks))]
+            yield running.pop(rank), body
 
     def serve(self) -> None:
         """Run rank 0's tasks until it closes the pool."""

@@ -61,7 +61,7 @@ class Images:
 
 def _arrays(path: Path) -> tuple[np.ndarray, np.ndarray]:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as raw, np.lib.npyio.NpzFile(raw) as file:
             names = {name.lower(): name for name in file.files}
             pair = next((pair for pair in _NAMES if names.keys() >= set(pair)), None)
             size = sum(entry.file_size for entry in file.zip.infolist()) if file.zip else 0

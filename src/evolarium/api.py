@@ -1,4 +1,4 @@
-"""`evolarium.run` and `evolarium.open`."""
+"""`evolarium.run`, `evolarium.open` and `evolarium.champion`."""
 
 import os
 import subprocess
@@ -15,12 +15,21 @@ from .mpi.pool import join
 if TYPE_CHECKING:
     import xarray
 
+    from .model.sdneat import Network
+
 COMMAND = (sys.executable, "-P", "-m", "evolarium")
 
 
 def open(path: str | Path) -> "xarray.DataTree":
     """An archive as of its last commit, read lazily. Its run may still be going."""
     return open_tree(Path(path).expanduser())
+
+
+def champion(path: str | Path, method: str | None = None, run: int | None = None) -> "Network":
+    """A champion of an SDNEAT archive, as a function. By default the best of all, or of a method."""
+    from .analysis.sdneat import champions
+
+    return champions.champion(open(path), method, run)
 
 
 def run(
@@ -72,6 +81,8 @@ def _plain(key: str, value: Any) -> Any:
     """A value as TOML can hold it: NumPy's numbers and paths become Python's numbers and strings."""
     if isinstance(value, list | tuple):
         return [_plain(key, item) for item in value]
+    if isinstance(value, dict):
+        return {name: _plain(key, item) for name, item in value.items()}
     value = os.fspath(value) if isinstance(value, Path) else getattr(value, "tolist", lambda: value)()
     if not isinstance(value, str | int | float | list):
         raise InputError(f"{key} cannot be {value!r}")

@@ -36,6 +36,10 @@ def catalogue() -> dict[str, str]:
     return dict(sorted((entry.name.removesuffix(".toml"), entry.read_text("utf-8")) for entry in entries))
 
 
+def systems() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(drivers.__path__) if module.ispkg]
+
+
 def load(experiment: str | Path, overrides: Sequence[str] = ()) -> Experiment:
     """An experiment by name or path, with `KEY=VALUE` overrides."""
     text = catalogue().get(str(experiment)) or _read(Path(experiment))
@@ -84,10 +88,9 @@ def _read(path: Path) -> str:
 
 
 def _settings_class(system: object, experiment: str | Path) -> type[RunSettings]:
-    systems = [module.name for module in pkgutil.iter_modules(drivers.__path__) if module.ispkg]
-    if system not in systems:
+    if system not in systems():
         found = "it has none" if system is None else f"it has {system!r}"
-        choices = " or ".join(f'system = "{name}"' for name in systems)
+        choices = " or ".join(f'system = "{name}"' for name in systems())
         raise InputError(f"{experiment} needs {choices} above its first table, but {found}")
     return import_module(f"{drivers.__name__}.{system}.settings").Settings
 
@@ -136,6 +139,8 @@ def _unknown(key: str, model: type[BaseModel]) -> str:
 def _explain(problem: Any, model: type[BaseModel]) -> str:
     key = ".".join(map(str, problem["loc"]))
     match problem["type"]:
+        case "extra_forbidden" if any(isinstance(step, int) for step in problem["loc"]):
+            return f"there is no setting {key}. `evolarium show` prints those that there are."
         case "extra_forbidden":
             return _unknown(key, model)
         case "missing":
@@ -150,17 +155,27 @@ def _explain(problem: Any, model: type[BaseModel]) -> str:
 def _toml_entries(section: BaseModel, path: str = "") -> Iterator[str]:
     first = RunSettings.model_fields
     # TOML wants a table's own keys before its tables.
-    for name, value in sorted(section, key=lambda item: (isinstance(item[1], BaseModel), item[0] not in first)):
+    for name, value in sorted(section, key=lambda item: (_is_tables(item[1]), item[0] not in first)):
         description = type(section).model_fields[name].description or ""
         comment = textwrap.fill(description, 100, initial_indent="# ", subsequent_indent="# ")
         if isinstance(value, BaseModel):
             yield f"{comment}\n[{path}{name}]"
             yield from _toml_entries(value, f"{path}{name}.")
+        elif _is_tables(value):
+            for number, table in enumerate(value):
+                entries = [f"{key} = {toml_value(item)}" for key, item in table]
+                yield "\n".join([*([] if number else [comment]), f"[[{path}{name}]]", *entries])
         else:
             yield f"{comment}\n{name} = {toml_value(value)}"
 
 
+def _is_tables(value: Any) -> bool:
+    return isinstance(value[0] if isinstance(value, list) and value else value, BaseModel)
+
+
 def toml_value(value: Any) -> str:
+    if isinstance(value, BaseModel | Mapping):
+        return "{ " + ", ".join(f"{key} = {toml_value(item)}" for key, item in dict(value).items()) + " }"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, str) and "\n" in value:

@@ -63,7 +63,7 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
     reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
     for step in driver.steps(archive, progress["done"], pool, reporter.advance):
         progress = progress | {"done": step.done, "reached": step.reached, "line": step.line, "ended": step.ended}
-        archive.commit(step.rows, {"progress": progress}, step.replacements)
+        archive.commit(step.rows, {"progress": progress}, step.replacements, step.sizes)
         reporter.committed(step.done, step.line)
 
 

@@ -46,9 +46,9 @@ def wait_for(condition):
 
 def repeatable_part(path):
     tree = evolarium.open(path)
-    root = tree.to_dataset().drop_vars([name for name in tree.data_vars if name.endswith("_seconds")])
-    del root.attrs["provenance"]
-    return root.assign(ribosome=tree["ribosome/file"]).load()
+    tree = tree.map_over_datasets(lambda data: data.drop_vars([name for name in data if name.endswith("_seconds")]))
+    del tree.attrs["provenance"]
+    return tree.load()
 
 
 def assert_identical(path, other):

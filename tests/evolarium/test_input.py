@@ -13,7 +13,20 @@ from evolarium.model import serann
 from tests.evolarium.commands import command
 from tests.model.serann.sources import conv, source
 
-NAMES = ["grn-demo", "grn-paper", "grn-paper-beta4", "grn-small", "serann-demo", "serann-paper", "serann-small"]
+NAMES = [
+    "sdneat-agents",
+    "sdneat-poles",
+    "sdneat-poles-blind",
+    "sdneat-xor",
+    "serann-screen",
+    "grn-demo",
+    "grn-paper",
+    "grn-paper-beta4",
+    "grn-small",
+    "serann-demo",
+    "serann-paper",
+    "serann-small",
+]
 
 
 def test_list_names_every_experiment(capsys):
@@ -92,7 +105,7 @@ def test_a_bad_setting_is_refused_before_any_work(override, message, tmp_path, c
     ("text", "message"),
     [
         (b'system = "serann"\npopulation = ', "not valid TOML"),
-        (b"population = 3", 'needs system = "grn" or system = "serann" above'),
+        (b"population = 3", 'needs system = "grn" or system = "sdneat" or system = "serann" above'),
         (b'system = "serann"', "ancestors is required"),
         (b'system = "serann"\n[developmnet]\nepochs = 1', "nearest is [development]"),
         (b'system = "serann"\n[development]\npopulation = 1', "nearest is population"),

@@ -7,9 +7,6 @@ from pathlib import Path
 from ..archive.reader import open_tree, read_root
 from ..errors import InputError
 
-# The module whose `chapter` reports on each system.
-_REPORTS = {"grn": "evolarium.analysis.grn.report"}
-
 
 def report(*archives: Path, out: Path | None = None) -> None:
     """Write one self-contained HTML page on one or more archives, finished or not.
@@ -24,13 +21,13 @@ def report(*archives: Path, out: Path | None = None) -> None:
     import matplotlib
 
     from ..analysis.page import SIGNATURE, STYLE, Section, render
-    from ..experiments import flatten
+    from ..experiments import flatten, systems
 
     if not archives:
         raise InputError("name the directory of at least one archive")
     for archive in archives:
-        if (system := read_root(archive)["attributes"]["system"]) not in _REPORTS:
-            raise InputError(f"{archive} holds a run of {system}; there are reports for {', '.join(_REPORTS)}")
+        if (system := read_root(archive)["attributes"]["system"]) not in systems():
+            raise InputError(f"{archive} holds a run of {system}; there are reports for {', '.join(systems())}")
     out = out or archives[0] / "report.html"
     if out.exists() and not (out.is_file() and SIGNATURE.encode() in _start_of(out)):
         raise InputError(f"{out} exists and is not a report: choose another --out")
@@ -40,7 +37,9 @@ def report(*archives: Path, out: Path | None = None) -> None:
         tree = open_tree(archive)
         progress, settings = tree.attrs["progress"], flatten(tree.attrs["settings"])
         with matplotlib.rc_context(STYLE):
-            chapter = import_module(_REPORTS[tree.attrs["system"]]).chapter(tree, archive.resolve().name)
+            chapter = import_module(f"evolarium.analysis.{tree.attrs['system']}.report").chapter(
+                tree, archive.resolve().name
+            )
         notes = [f"This run is unfinished. {progress['line'] or ''}"] if progress["done"] < progress["total"] else []
         table = [("Setting", "Value"), *((key, str(value)) for key, value in settings.items())]
         about = Section("Settings", f"Numerics version {tree.attrs['numerics_version']}.", table=table)

@@ -20,7 +20,7 @@ def list_experiments() -> None:
     from ..experiments import catalogue
 
     for name, text in catalogue().items():
-        print(f"{name:<16}{text.splitlines()[0].removeprefix('# ')}")
+        print(f"{name:<20}{text.splitlines()[0].removeprefix('# ')}")
 
 
 def show(experiment: str, /) -> None:

@@ -45,6 +45,8 @@ class Step:
     ended: str | None = None
     # Variables that get new contents, block by block.
     replacements: Mapping[str, Iterable[Any]] | None = None
+    # Dimensions that the replacements resize.
+    sizes: Mapping[str, int] | None = None
 
 
 class BaseDriver(ABC):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...analysis.serann import describe_generation, describe_run
+from ...analysis.serann.summary import describe_generation, describe_run
 from ...archive.writer import Writer
 from ...model import serann
 from ...mpi.pool import Pool
@@ -51,6 +51,10 @@ class Driver(BaseDriver):
         settings = self.settings
         pool.start(partial(Worker, self._ribosome.file, settings.development, self._images))
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
+        constants = {
+            "ribosome/file": np.frombuffer(self._ribosome.file, np.uint8),
+            "images/shape": [*self._dimensions.image, self._dimensions.classes],
+        }
         genotypes, parents, previous = self._founders, np.full(settings.population, -1), None
         if done:
             previous, genotypes = archive.read("genotype", -1), archive.read("next_genotype", -1)
@@ -77,11 +81,11 @@ class Driver(BaseDriver):
                 "generation_seconds": time.perf_counter() - start,
             }
             rows = {name: [values] for name, values in row.items()} | {"source": novel}
-            constants = {} if generation else {"ribosome/file": np.frombuffer(self._ribosome.file, np.uint8)}
+            missing = {
+                name: values for name, values in constants.items() if name not in archive.attributes["checksums"]
+            }
             ended = _extinction(generation, adults) if offspring is None else None
-            yield Step(
-                rows | constants, generation + 1, {"generations": generation + 1}, describe_generation(row), ended
-            )
+            yield Step(rows | missing, generation + 1, {"generations": generation + 1}, describe_generation(row), ended)
             if offspring is None:
                 return
             previous, genotypes, parents = genotypes, offspring, _parents(counts)

@@ -27,4 +27,7 @@ VARIABLES = (
     ),
     Variable("source", ("phenotype",), "str", "Each distinct source, in order of first appearance."),
     Variable("ribosome/file", ("byte",), "uint8", "The bytes of the ribosome's file."),
+    Variable(
+        "images/shape", ("axis",), "int32", "The images' height, width and channels, and their number of classes."
+    ),
 )

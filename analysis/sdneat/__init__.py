@@ -1,0 +1,1 @@
+"""Whether segmental duplication helps, and the page that shows it."""

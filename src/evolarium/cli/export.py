@@ -1,0 +1,59 @@
+"""`export`."""
+
+import tempfile
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from ..archive.reader import open_tree
+from ..errors import InputError
+
+_FORMATS = {"serann": ("alife", "tskit", "csv"), "grn": ("csv",), "sdneat": ("json", "dot", "csv")}
+
+
+def export(
+    archive: Path,
+    /,
+    *,
+    kind: Annotated[Literal["alife", "tskit", "csv", "json", "dot"], Parameter(name="--format")],
+    out: Path,
+    method: str | None = None,
+    run: int | None = None,
+) -> None:
+    """Write a run in another tool's format.
+
+    Parameters
+    ----------
+    archive
+        The archive's directory.
+    kind
+        For SeRANN, alife (a phylogeny) or tskit. For SDNEAT, json or dot (a champion). For any system, csv.
+    out
+        The file to write, which must not exist.
+    method
+        Whose champion to write. By default the best of all.
+    run
+        The champion's run. By default the method's best.
+    """
+    tree = open_tree(archive)
+    if kind not in (formats := _FORMATS.get(system := tree.attrs["system"], ())):
+        raise InputError(f"{archive} holds a run of {system}, whose formats are {', '.join(formats)}")
+    if kind not in ("json", "dot") and (method, run) != (None, None):
+        raise InputError("--method and --run choose a champion, for the formats json and dot")
+    if out.exists():
+        raise InputError(f"{out} exists: choose another --out")
+    try:
+        folder = tempfile.TemporaryDirectory(dir=out.parent)
+    except OSError as error:
+        raise InputError(f"cannot write {out}: {error.strerror}") from None
+    # An export that is cut short must not pass for a whole one.
+    with folder:
+        partial = Path(folder.name, "export")
+        if kind in ("json", "dot"):
+            from ..analysis.sdneat.champions import champion
+
+            network = champion(tree, method, run)
+            partial.write_text(network.to_json() if kind == "json" else network.to_dot())
+        partial.rename(out)
+    print(f"The export is in {out}.")

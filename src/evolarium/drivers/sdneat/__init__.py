@@ -1,0 +1,1 @@
+"""Independent runs of NEAT, SDNEAT and the control."""
