@@ -15,6 +15,7 @@ $(READY): environment.lock pyproject.toml
 
 demo: setup
 	$(BIN)/evolarium run serann-demo --out runs/demo --ranks 2
+	$(BIN)/evolarium report runs/demo
 
 lint: setup
 	$(BIN)/ruff check .
@@ -35,6 +36,7 @@ bench: setup
 	$(BIN)/python -m benchmarks.commits
 	$(BIN)/python -m benchmarks.grn
 	$(BIN)/python -m benchmarks.sdneat
+	$(BIN)/python -m benchmarks.report
 
 # Needs uv.
 lock:

@@ -10,6 +10,7 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 # Tells a report, which may be written again, from any other file.
@@ -51,6 +52,16 @@ def panels(columns: int = 1, rows: int = 1, height: float = 3.0) -> tuple[Figure
     """A figure as wide as the page, or two thirds of it for a single panel, and its axes in a flat array."""
     figure = Figure((9 if columns > 1 else 6, height * rows), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
+
+
+def finish(axes: Any, **labels: Any) -> None:
+    """Label a panel, and give it its legend, or say that it is empty."""
+    axes.set(**labels)
+    points = [line.get_xydata() for line in axes.lines] + [each.get_offsets() for each in axes.collections]
+    if not (axes.patches or axes.images or any(np.isfinite(each).all(axis=1).any() for each in points)):
+        axes.text(0.5, 0.5, "no data", ha="center", color="#777", transform=axes.transAxes)
+    elif axes.get_legend_handles_labels()[0]:
+        axes.legend()
 
 
 def render(chapters: Sequence[Chapter]) -> str:

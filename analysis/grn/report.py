@@ -1,6 +1,6 @@
 """The paper's figures, drawn from an archive. Bands are one standard error either way."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import dask
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...model.grn.names import ARRIVAL_BAND, BINS
-from ..page import Chapter, Section, panels
+from ..page import Chapter, Section, finish, panels
 from . import statistics as st
 from .drawing import draw_network
 from .entropy import steepening
@@ -43,15 +43,7 @@ def _curves(axes: Any, curves: dict[str, xarray.Dataset], **labels: Any) -> None
             axes.plot(x, curve.value, linewidth=1.3, **_LOOKS[group])
             low, high = curve.value - curve.error, curve.value + curve.error
             axes.fill_between(x, low, high, color=_LOOKS[group]["color"], alpha=0.25, linewidth=0)
-    _finish(axes, **labels)
-
-
-def _finish(axes: Any, **labels: Any) -> None:
-    axes.set(**labels)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend()
-    elif not axes.has_data():
-        axes.text(0.5, 0.5, "no data", ha="center", color="#777", transform=axes.transAxes)
+    finish(axes, **labels)
 
 
 def _fit_to_levels(axes: Any) -> None:
@@ -174,7 +166,7 @@ def paths(study: Study) -> Figure:
             right.scatter(points.n_paths, points.n_essential, s=5, alpha=0.5, linewidth=0, rasterized=True, **look)
     _curves(left, curves, xlabel="paths, in bins of ten", ylabel="probability", xlim=(0, 400))
     left.set_ylim(bottom=0)
-    _finish(right, xlabel="paths", ylabel="essential edges", xlim=(-10, 1000))
+    finish(right, xlabel="paths", ylabel="essential edges", xlim=(-10, 1000))
     return figure
 
 
@@ -186,7 +178,7 @@ def steady_state(study: Study) -> Figure:
         for number, curve in enumerate(curves):
             if curve.notnull().any():
                 axes.plot(curve.level, curve, linewidth=1, color=f"C{number % 10}")
-        _finish(axes, xlabel="essential edges", ylabel="probability", title=title)
+        finish(axes, xlabel="essential edges", ylabel="probability", title=title)
         _fit_to_levels(axes)
     return figure
 
@@ -276,7 +268,11 @@ _FIGURES: tuple[tuple[str, str, Callable[[Study], Figure]], ...] = (
 )
 
 
-def chapter(archive: xarray.DataTree, name: str) -> Chapter:
+def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
+    return [_chapter(archive, name) for name, archive in archives.items()]
+
+
+def _chapter(archive: xarray.DataTree, name: str) -> Chapter:
     study = Study.of(archive)
     numbers = estimates(study)
     text = "Pairs are sampled networks / Evo50, at fitness 0.99 and above unless stated; ± is one standard error."

@@ -1,5 +1,6 @@
 """The page on an SDNEAT experiment."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,13 @@ _UNSEEN = {
 }
 
 
-def chapter(archive: xarray.DataTree, name: str) -> Chapter:
+def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
+    return [_chapter(archive, name) for name, archive in archives.items()]
+
+
+def _chapter(archive: xarray.DataTree, name: str) -> Chapter:
     runs, task = archive.to_dataset().compute(), archive.attrs["settings"]["task"]
     title = f"Segmental duplication on {task}: {name}"
-    if not runs.evaluations.any():
-        return Chapter(title, ["No generation has been evaluated yet."])
     numbers = effects(runs)
     measures = [m for m in _MEASURES if numbers["mean"].sel(measure=m).notnull().any()]
     method, run = best_run(runs, "sdneat" if runs.evaluations[runs.method == "sdneat"].any() else None)

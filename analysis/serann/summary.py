@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import xarray
 
+from .ancestry import ancestors
+
 
 def _means(generation: Mapping[Any, Any]) -> dict[str, float]:
     """Over the living."""
@@ -46,3 +48,16 @@ def describe_run(run: xarray.Dataset) -> str:
         lines += ["", f"The commonest source at the end ({counts.max()} of {run.sizes['individual']}):"]
         lines += [f"    {line}" for line in source.split("\n")]
     return "\n".join(lines)
+
+
+def describe_screen(study: xarray.Dataset, shown: int = 20) -> str:
+    ranking, last = ancestors(study), study.sizes["generation"] - 1
+    heads = ("rank", "candidate", f"alive at {last}", "ever alive", "fertility", "mutation rate")
+    lines = ["".join(f"{head:>14}" for head in heads)]
+    for rank in range(min(shown, ranking.sizes["variant"])):
+        own = ranking.isel(variant=rank)
+        counts = (rank + 1, own.variant + 1, own.descendants, own.total)
+        means = f"{float(own.mean_fertility):>14.3f}{float(own.mean_mutation_rate):>14.2f}"
+        lines.append("".join(f"{int(count):>14,}" for count in counts) + means)
+    best = f'ancestors = ["""\n{ranking.source.values[0]}\n"""]'
+    return "\n".join([*lines, "", "The best, as an experiment file takes it:", "", best])

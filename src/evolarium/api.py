@@ -1,16 +1,18 @@
-"""`evolarium.run`, `evolarium.open` and `evolarium.champion`."""
+"""`evolarium.run`, `assay`, `open` and `champion`."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .archive.reader import open_tree
 from .errors import BAD_INPUT, REFUSALS, InputError
 from .mpi import launch
-from .mpi.pool import join
+from .mpi.pool import Pool, join
 
 if TYPE_CHECKING:
     import xarray
@@ -45,25 +47,44 @@ def run(
 
     out = Path(out).expanduser()
     overrides = [f"{key}={toml_value(_plain(key, value))}" for key, value in flatten(settings).items()]
-    if launch.launched_ranks():
-        try:
-            return open(out) if run_as_rank(experiment, overrides, out, ranks) == 0 else None
-        except REFUSALS as error:
-            raise InputError(str(error)) from None
-
-    options = [f"--out={out}", *(f"--set={override}" for override in overrides)]
-    options += [] if ranks is None else [f"--ranks={ranks}"]
-    with tempfile.TemporaryFile("w+") as errors:
-        status = _relay([*COMMAND, "run", *options, "--", os.fspath(experiment)], errors)
-        errors.seek(0)
-        message = errors.read().strip().removeprefix("evolarium: ")
-    if status:
-        raise InputError(message) if status == BAD_INPUT else RuntimeError(message or f"exit status {status}")
-    return open(out)
+    return _on_ranks(run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out), ranks, out)
 
 
-def run_as_rank(experiment: str | Path, overrides: list[str], out: Path, ranks: int | None) -> int:
-    """Play this process's part in a run, and return its rank."""
+def assay(path: str | Path, *, ranks: int | None = None, **options: Any) -> "xarray.DataTree | None":
+    """Assay genotypes of a SeRANN archive, and open it. It works as `run` does.
+
+    The keywords are the options of `evolarium assay`: `genotypes=["top:5"], scan=["ancestor"], trainings=10`.
+    """
+    path, values = Path(path).expanduser(), {key: _plain(key, value) for key, value in options.items()}
+    values |= {key: [values[key]] for key in ("genotypes", "scan") if isinstance(values.get(key), str)}
+    return _on_ranks(assay_words(path, values), partial(lead_assay, path, values, False), ranks, path)
+
+
+def run_words(experiment: str | Path, overrides: list[str], out: Path) -> list[str]:
+    return ["run", f"--out={out}", *(f"--set={override}" for override in overrides), "--", os.fspath(experiment)]
+
+
+def assay_words(path: Path, values: dict[str, Any], dry_run: bool = False) -> list[str]:
+    listed = {key: value if isinstance(value, list) else [value] for key, value in values.items() if value != ""}
+    options = [f"--{key}={item}" for key, items in listed.items() for item in items]
+    return ["assay", *options, *["--dry-run"] * dry_run, "--", os.fspath(path)]
+
+
+def lead_run(experiment: str | Path, overrides: list[str], out: Path, pool: Pool) -> None:
+    # Nothing may load NumPy before the rank is bound.
+    from . import runner
+
+    runner.lead(experiment, overrides, out, pool)
+
+
+def lead_assay(path: Path, values: dict[str, Any], dry_run: bool, pool: Pool) -> None:
+    from . import runner
+
+    runner.lead_assay(path, values, dry_run, pool)
+
+
+def as_rank(lead: Callable[[Pool], None], ranks: int | None) -> int:
+    """Play this process's part, which on rank 0 is `lead`, and return its rank."""
     launch.bind()
     with join() as pool:
         if pool.rank:
@@ -71,10 +92,24 @@ def run_as_rank(experiment: str | Path, overrides: list[str], out: Path, ranks: 
         elif ranks not in (None, pool.size):
             raise InputError(f"{ranks} ranks were asked for, but the launcher started {pool.size}")
         else:
-            from .runner import lead
-
-            lead(experiment, overrides, out, pool)
+            lead(pool)
         return pool.rank
+
+
+def _on_ranks(words: list[str], lead: Callable[[Pool], None], ranks: int | None, out: Path) -> "xarray.DataTree | None":
+    if launch.launched_ranks():
+        try:
+            return open(out) if as_rank(lead, ranks) == 0 else None
+        except REFUSALS as error:
+            raise InputError(str(error)) from None
+    options = [] if ranks is None else [f"--ranks={ranks}"]
+    with tempfile.TemporaryFile("w+") as errors:
+        status = _relay([*COMMAND, words[0], *options, *words[1:]], errors)
+        errors.seek(0)
+        message = errors.read().strip().removeprefix("evolarium: ")
+    if status:
+        raise InputError(message) if status == BAD_INPUT else RuntimeError(message or f"exit status {status}")
+    return open(out)
 
 
 def _plain(key: str, value: Any) -> Any:

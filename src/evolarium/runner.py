@@ -1,6 +1,7 @@
 """The one path from settings to an archive: check, lock, resume, step, commit."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,41 @@ def lead(experiment: str | Path, overrides: Sequence[str], out: Path, pool: Pool
     print(f"\nThe archive is in {out}. Read it with xarray.open_zarr({str(out)!r}).", flush=True)
 
 
+def lead_assay(path: Path, values: Mapping[str, Any], dry_run: bool, pool: Pool) -> None:
+    """Rank 0's part in an assay."""
+    from .drivers.serann.assay import Assay, Request
+    from .model.serann import NUMERICS_VERSION
+
+    request = experiments.checked(Request, values)
+    read_root(path)
+    with nullcontext() if dry_run else writing(path) as archive:
+        tree = open_tree(path)
+        assay = Assay(tree, request)
+        _check_numerics(NUMERICS_VERSION, tree.attrs, path)
+        print(assay.cost(pool.size), flush=True)
+        if archive is None or assay.done == assay.total:
+            return
+
+        def attributes(done: int) -> dict[str, Any]:
+            own = assay.settings | {"done": done, "total": assay.total}
+            return {"assays": tree.attrs.get("assays", {}) | {request.group: own}}
+
+        archive.declare(assay.variables, assay.sizes)
+        archive.commit(
+            {}, attributes(assay.done) | _sitting(archive, pool, {"from": assay.done, "group": request.group})
+        )
+        with reporting("genotypes", assay.done, assay.total) as reporter:
+            for rows, done in assay.steps(pool, reporter.advance):
+                archive.commit(rows, attributes(done))
+                reporter.committed(done, f"{done:,} of {assay.total:,} genotypes")
+    print(f"\nThe results are in the archive. Read them with xarray.open_zarr({str(path)!r}, group={request.group!r}).")
+
+
+def _sitting(archive: Writer, pool: Pool, details: Mapping[str, Any]) -> dict[str, Any]:
+    gpus = sorted(set(gpu_models().values())) if visible_gpus() else []
+    return {"provenance": [*archive.attributes.get("provenance", []), {**provenance(pool.size, gpus), **details}]}
+
+
 def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter) -> None:
     progress = {"done": 0, "unit": driver.unit, "reached": {}, "line": None, "ended": None} | archive.attributes.get(
         "progress", {}
@@ -56,9 +92,7 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
         reporter.say(f"{archive.path} has nothing left to run.")
         return
 
-    gpus = sorted(set(gpu_models().values())) if visible_gpus() else []
-    sitting = provenance(pool.size, gpus) | {"from": progress["done"]}
-    archive.commit({}, attributes | {"provenance": [*archive.attributes.get("provenance", []), sitting]})
+    archive.commit({}, attributes | _sitting(archive, pool, {"from": progress["done"]}))
     start = f"Resuming after {progress['done']:,} of" if progress["done"] else "Running"
     reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
     for step in driver.steps(archive, progress["done"], pool, reporter.advance):
@@ -71,13 +105,17 @@ def _recorded(settings: RunSettings) -> dict[str, Any]:
     return settings.model_dump() | {key: Path(getattr(settings, key)).name for key in settings.FILES}
 
 
-def _check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
-    if attributes["numerics_version"] != driver.numerics_version:
+def _check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> None:
+    if attributes["numerics_version"] != version:
         raise InputError(
             f"{out} was computed with numerics version {attributes['numerics_version']}, and this release has "
-            f"{driver.numerics_version}, which gives other results. It can be read, but only a release with the "
-            "same version can resume it"
+            f"{version}, which gives other results. It can be read, but only a release with the "
+            "same version can add to it"
         )
+
+
+def _check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
+    _check_numerics(driver.numerics_version, attributes, out)
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
     was, now = experiments.flatten(attributes["settings"]), experiments.flatten(_recorded(driver.settings))
     hashes = attributes["input_sha256"]

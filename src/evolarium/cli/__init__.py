@@ -10,7 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED
 from ..mpi.pool import Stopped, TaskFailed, leave
-from . import export, grn, report, ribosome, runs
+from . import export, grn, report, ribosome, runs, serann
 
 app = App(
     name="evolarium",
@@ -25,6 +25,8 @@ app.command(runs.show)
 app.command(runs.run)
 app.command(runs.status)
 app.command(report.report)
+app.command(serann.assay)
+app.command(serann.ancestors)
 app.command(export.export)
 app.command(ribosome.app)
 app.command(grn.app)

@@ -2,12 +2,15 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from ..archive.reader import open_tree
 from ..errors import InputError
+
+if TYPE_CHECKING:
+    import xarray
 
 _FORMATS = {"serann": ("alife", "tskit", "csv"), "grn": ("csv",), "sdneat": ("json", "dot", "csv")}
 
@@ -41,6 +44,8 @@ def export(
         raise InputError(f"{archive} holds a run of {system}, whose formats are {', '.join(formats)}")
     if kind not in ("json", "dot") and (method, run) != (None, None):
         raise InputError("--method and --run choose a champion, for the formats json and dot")
+    if not tree.attrs["progress"]["done"]:
+        raise InputError(f"{archive} holds no results yet")
     if out.exists():
         raise InputError(f"{out} exists: choose another --out")
     try:
@@ -50,10 +55,26 @@ def export(
     # An export that is cut short must not pass for a whole one.
     with folder:
         partial = Path(folder.name, "export")
-        if kind in ("json", "dot"):
+        _write(tree, kind, method, run, partial)
+        partial.rename(out)
+    print(f"The export is in {out}.")
+
+
+def _write(tree: "xarray.DataTree", kind: str, method: str | None, run: int | None, path: Path) -> None:
+    from ..analysis import tables
+
+    match tree.attrs["system"], kind:
+        case "serann", _:
+            from ..analysis.serann import exports
+
+            writers = {"alife": exports.write_alife, "tskit": exports.write_tree_sequence}
+            writers.get(kind, exports.write_individuals)(tree.to_dataset(), path)
+        case "grn", _:
+            tables.write_samples(tree, path)
+        case _, "csv":
+            tables.write_histories(tree.to_dataset(), path)
+        case _:
             from ..analysis.sdneat.champions import champion
 
             network = champion(tree, method, run)
-            partial.write_text(network.to_json() if kind == "json" else network.to_dot())
-        partial.rename(out)
-    print(f"The export is in {out}.")
+            path.write_text(network.to_json() if kind == "json" else network.to_dot())

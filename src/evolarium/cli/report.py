@@ -1,55 +1,144 @@
 """`report`."""
 
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-from ..archive.reader import open_tree, read_root
+from ..archive.reader import open_tree
 from ..errors import InputError
 
+if TYPE_CHECKING:
+    import xarray
 
-def report(*archives: Path, out: Path | None = None) -> None:
+    from ..analysis.page import Chapter
+
+_CONNECT_SECONDS = 10
+
+
+def report(
+    *archives: Path,
+    out: Path | None = None,
+    figures: Path | None = None,
+    figure_format: Literal["svg", "pdf"] = "svg",
+    scheduler: str | None = None,
+) -> None:
     """Write one self-contained HTML page on one or more archives, finished or not.
 
     Parameters
     ----------
     archives
-        The archives' directories.
+        The archives' directories. Several of one system are compared.
     out
         The page. By default report.html in the first archive. Only an earlier report is replaced.
+    figures
+        A new or empty folder, in which to save each figure as a file too.
+    figure_format
+        The format of those files. Animations are always SVG.
+    scheduler
+        The address of a dask.distributed scheduler to compute on. Its workers need Evolarium and the archives.
     """
     import matplotlib
 
-    from ..analysis.page import SIGNATURE, STYLE, Section, render
-    from ..experiments import flatten, systems
+    from ..analysis.page import SIGNATURE, STYLE, render
+    from ..experiments import systems
 
     if not archives:
         raise InputError("name the directory of at least one archive")
-    for archive in archives:
-        if (system := read_root(archive)["attributes"]["system"]) not in systems():
-            raise InputError(f"{archive} holds a run of {system}; there are reports for {', '.join(systems())}")
+    paths = list(dict.fromkeys(archive.resolve() for archive in archives))
+    trees = dict(zip(_names(paths), map(open_tree, paths), strict=True))
+    for name, tree in trees.items():
+        if (system := tree.attrs["system"]) not in systems():
+            raise InputError(f"{name} holds a run of {system}; there are reports for {', '.join(systems())}")
     out = out or archives[0] / "report.html"
     if out.exists() and not (out.is_file() and SIGNATURE.encode() in _start_of(out)):
         raise InputError(f"{out} exists and is not a report: choose another --out")
+    if figures and figures.exists() and not (figures.is_dir() and not any(figures.iterdir())):
+        raise InputError(f"{figures} is not a new or empty folder: choose another --figures")
 
     chapters = []
-    for archive in archives:
-        tree = open_tree(archive)
-        progress, settings = tree.attrs["progress"], flatten(tree.attrs["settings"])
-        with matplotlib.rc_context(STYLE):
-            chapter = import_module(f"evolarium.analysis.{tree.attrs['system']}.report").chapter(
-                tree, archive.resolve().name
-            )
-        notes = [f"This run is unfinished. {progress['line'] or ''}"] if progress["done"] < progress["total"] else []
-        table = [("Setting", "Value"), *((key, str(value)) for key, value in settings.items())]
-        about = Section("Settings", f"Numerics version {tree.attrs['numerics_version']}.", table=table)
-        chapters.append(replace(chapter, findings=[*notes, *chapter.findings], sections=[*chapter.sections, about]))
-    page = render(chapters)
+    with _cluster(scheduler), matplotlib.rc_context(STYLE):
+        for system in systems():
+            chapters += _chapters(system, {name: t for name, t in trees.items() if t.attrs["system"] == system})
     try:
-        out.write_text(page, "utf-8")
+        out.write_text(render(chapters), "utf-8")
+        if figures:
+            _save(chapters, figures, figure_format)
     except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}. Choose another --out") from None
+        raise InputError(
+            f"cannot write {error.filename}: {error.strerror}. Choose another --out or --figures"
+        ) from None
     print(f"The report is in {out}.")
+
+
+def _names(paths: Sequence[Path]) -> list[str]:
+    """The shortest ends of the paths that tell them apart."""
+    length = 1
+    while len({path.parts[-length:] for path in paths}) < len(paths):
+        length += 1
+    return ["/".join(path.parts[-length:]) for path in paths]
+
+
+def _chapters(system: str, trees: Mapping[str, "xarray.DataTree"]) -> list["Chapter"]:
+    """A system's report gives a chapter for each archive, after any that compares them."""
+    from ..analysis.page import Chapter, Section
+    from ..experiments import flatten
+
+    empty = [
+        Chapter(name, ["This run has no results yet."]) for name, t in trees.items() if not t.attrs["progress"]["done"]
+    ]
+    trees = {name: tree for name, tree in trees.items() if tree.attrs["progress"]["done"]}
+    if not trees:
+        return empty
+    chapters = import_module(f"evolarium.analysis.{system}.report").chapters(trees)
+    settings = [flatten(tree.attrs["settings"]) for tree in trees.values()]
+    for place, (tree, own) in enumerate(zip(trees.values(), settings, strict=True), len(chapters) - len(trees)):
+        progress, chapter = tree.attrs["progress"], chapters[place]
+        unfinished = progress["done"] < progress["total"] and not progress["ended"]
+        notes = [f"This run is unfinished. Its latest commit: {progress['line']}."] * unfinished
+        table = [("Setting", "Value"), *((key, _text(value)) for key, value in own.items())]
+        about = Section("Settings", f"Numerics version {tree.attrs['numerics_version']}.", table=table)
+        chapters[place] = replace(chapter, findings=[*notes, *chapter.findings], sections=[*chapter.sections, about])
+    if len(trees) > 1:
+        rows = [(key, *(_text(own.get(key, "")) for own in settings)) for key in settings[0]]
+        differing = Section("Settings that differ", "", table=[("", *trees), *(r for r in rows if len(set(r[1:])) > 1)])
+        if len(chapters) == len(trees):
+            chapters.insert(0, Chapter("Runs compared", [f"{c.title}. {' '.join(c.findings[:3])}" for c in chapters]))
+        chapters[0].sections.append(differing)
+    return [*chapters, *empty]
+
+
+def _text(value: Any) -> str:
+    return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _cluster(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs dask.distributed: pip install 'evolarium[distributed]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the scheduler {address}: {error}") from None
+    if not client.nthreads():
+        print("The scheduler has no workers yet; waiting for one.", flush=True)
+    return client
+
+
+def _save(chapters: Sequence["Chapter"], folder: Path, kind: str) -> None:
+    from ..analysis.page import image
+
+    folder.mkdir(parents=True, exist_ok=True)
+    drawn = [(s.title, s.figure) for chapter in chapters for s in chapter.sections if s.figure]
+    for number, (title, figure) in enumerate(drawn, 1):
+        name = "-".join(re.findall("[a-z0-9]+", title.lower()))
+        (folder / f"{number:02}-{name}.{'svg' if isinstance(figure, str) else kind}").write_bytes(image(figure, kind))
 
 
 def _start_of(path: Path) -> bytes:

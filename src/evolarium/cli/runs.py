@@ -1,18 +1,13 @@
 """`list`, `show`, `run` and `status`."""
 
-import os
-import shutil
-import sys
 from datetime import datetime
+from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from ..api import COMMAND, run_as_rank
+from ..api import lead_run, run_words
 from ..archive.lock import is_locked
 from ..archive.reader import ROOT, read_root
-from ..mpi import launch
+from .ranks import Overrides, Ranks, on_ranks
 
 
 def list_experiments() -> None:
@@ -41,9 +36,9 @@ def run(
     /,
     *,
     out: Path,
-    overrides: Annotated[list[str] | None, Parameter(name="--set", json_list=False)] = None,
+    overrides: Overrides = None,
     seed: int | None = None,
-    ranks: int | None = None,
+    ranks: Ranks = None,
 ) -> None:
     """Run an experiment. The same command resumes it, and more generations extend it.
 
@@ -53,24 +48,11 @@ def run(
         A name from `evolarium list`, or a TOML file.
     out
         The archive's directory.
-    overrides
-        KEY=VALUE, such as `population=50` or `development.epochs=2`. May be repeated.
     seed
         Replaces the experiment's seed.
-    ranks
-        Ranks to start, outside mpirun or srun. By default one for each GPU, else for each core that memory allows.
     """
     overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
-    if not launch.launched_ranks() and (count := launch.local_ranks(ranks)) > 1:
-        from ..progress import TERMINAL_WIDTH
-
-        if sys.stdout.isatty():
-            os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
-        options = [f"--out={out}", *(f"--set={override}" for override in overrides)]
-        command = [*launch.mpirun(count), *COMMAND, "run", *options, "--", experiment]
-        # This process becomes the launcher, so that whatever ends it ends the ranks.
-        os.execv(command[0], command)
-    run_as_rank(experiment, overrides, out.expanduser(), ranks)
+    on_ranks(ranks, run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out.expanduser()))
 
 
 def status(archive: Path, /) -> None:
@@ -95,4 +77,6 @@ def status(archive: Path, /) -> None:
     print(f"State:     {state}")
     print(f"Progress:  {progress['done']:,} of {progress['total']:,} {progress['unit']}")
     print(f"Latest:    {progress['line'] or 'nothing yet'}")
+    for group, assay in attributes.get("assays", {}).items():
+        print(f"Assay:     {assay['done']:,} of {assay['total']:,} genotypes last asked for are in `{group}`")
     print(f"Committed: {committed:%Y-%m-%d %H:%M:%S %Z}")

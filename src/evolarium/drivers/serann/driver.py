@@ -22,7 +22,8 @@ from .worker import Worker
 if TYPE_CHECKING:
     import xarray
 
-_DEVELOPMENT, _REPRODUCTION = range(2)
+# The streams of seeds.
+_DEVELOPMENT, _REPRODUCTION, ASSAY = range(3)
 _TRAITS = ("viable", "fertility", "n_parameters", "loss_weight", "mutation_rate", "survival_rate")
 
 

@@ -1,12 +1,25 @@
 """From the settings to a ribosome, images and the ancestors' genotypes."""
 
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from ...errors import InputError
-from ...model.serann import Dimensions, Images, ImagesError, Protocol, Ribosome, RibosomeError, SourceError, parse
+from ...model.serann import (
+    Dimensions,
+    Images,
+    ImagesError,
+    Protocol,
+    Ribosome,
+    RibosomeError,
+    SourceError,
+    is_viable,
+    parse,
+)
 from ...model.serann.examples import split
+from ...model.serann.generator import stream
 from ...model.serann.ribosome.code import looks_like_bits
 from .settings import Settings
 
@@ -51,3 +64,18 @@ def founders(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> 
         except (SourceError, RibosomeError) as error:
             raise InputError(f"ancestor {number}: {error}") from None
     return np.resize([genotypes[text] for text in settings.ancestors], (settings.population, length))
+
+
+def generated(settings: Settings, count: int) -> list[str]:
+    """Sources from the generator that are viable, and that the ribosome can make."""
+    if count > settings.population:
+        raise InputError(f"a population of {settings.population} cannot hold {count} candidates: raise it with --set")
+    ribosome, protocol = load_ribosome(settings.ribosome), settings.development
+    dimensions, sources = load_images(settings.images, protocol).dimensions(ribosome.genotype_length), []
+    for source in islice(stream(settings.seed, dimensions), 100 * count):
+        with suppress(SourceError):
+            if is_viable(source, dimensions, protocol.max_parameters) and ribosome.genotype_of(source).size:
+                sources.append(source)
+        if len(sources) == count:
+            return sources
+    raise InputError(f"under one generated source in 100 is viable and has a genotype, so {count} were not found")

@@ -31,3 +31,23 @@ VARIABLES = (
         "images/shape", ("axis",), "int32", "The images' height, width and channels, and their number of classes."
     ),
 )
+
+
+def assay_variables(group: str) -> tuple[Variable, ...]:
+    each, sites = ("assayed", "training"), ("assayed", "site")
+    return (
+        Variable(f"{group}/genotype", sites, "uint8", "The genotype's bits."),
+        Variable(
+            f"{group}/source_hash", ("assayed",), "uint64", "Equal for genotypes that share a source and trainings."
+        ),
+        Variable(f"{group}/viable", each, "bool", "Whether the source built within the cap, and trained without NaN."),
+        Variable(f"{group}/fertility", each, "float64", "Accuracy on the evaluation images; 0 for the dead."),
+        Variable(
+            f"{group}/survival_rate", each, "float64", "Share of the offspring that are viable; NaN for the dead."
+        ),
+        Variable(f"{group}/mutation_rate", each, "float64", "Mean mutations in the offspring; NaN for the dead."),
+        Variable(f"{group}/mutation_rate_on_noise", each, "float64", "The same when shown images of random pixels."),
+        Variable(
+            f"{group}/site_rate", sites, "float64", "Share of the offspring of viable trainings that mutated here."
+        ),
+    )

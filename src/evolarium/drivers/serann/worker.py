@@ -14,3 +14,19 @@ class Worker:
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> tuple[Adult, float]:
         start = time.perf_counter()
         return self._developer.develop(*task), time.perf_counter() - start
+
+
+class Assayer:
+    def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None, offspring: int) -> None:
+        self._developer, self._offspring = Developer(Ribosome(ribosome), protocol, images, offspring), offspring
+
+    def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> dict[str, np.ndarray]:
+        """One training's results for each of its genotypes."""
+        adults, on_noise = zip(*self._developer.assay(*task, self._offspring), strict=True)
+        site_rates = [
+            adult.pool.counts @ (adult.pool.genotypes() != own) / self._offspring if adult.pool else np.zeros(len(own))
+            for adult, own in zip(adults, task[1], strict=True)
+        ]
+        names = ("viable", "fertility", "survival_rate", "mutation_rate")
+        traits = {name: np.array([getattr(adult, name) for adult in adults]) for name in names}
+        return traits | {"mutation_rate_on_noise": np.array(on_noise), "site_rate": np.array(site_rates)}
