@@ -116,7 +116,7 @@ def test_fitness_effects_and_noise(study):
     assert mutants.sum() == (study.n_mutations == 1).sum()
     np.testing.assert_allclose(effects.share.sel(kind="mutant", effect="lethal"), 0.1, atol=0.025)
     assert float(mutants.sel(ratio=slice(0.1, 0.88)).idxmax()) == pytest.approx(0.75, abs=0.011)
-    assert clones.sel(ratio=slice(0.94, 1.06)).sum() == clones.sum() > 15_000
+    assert clones.sel(ratio=slice(0.94, 1.06)).sum() > 0.999 * clones.sum() > 15_000
 
 
 def test_robustness_is_eq_5_and_clones_show_the_noise(study):

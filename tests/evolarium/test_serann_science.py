@@ -1,6 +1,7 @@
 """The commands that study a SeRANN run: assay, ancestors, report and export, and a user's own experiment."""
 
 import json
+import os
 import re
 import shutil
 import signal
@@ -161,15 +162,9 @@ def test_a_dask_cluster_gives_the_same_page(page, tmp_path):
 def test_a_browser_draws_every_figure_with_no_network(page, tmp_path):
     probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length</script>"
     (tmp_path / "page.html").write_text(page.read_text() + probe)
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--dump-dom",
-    ]
-    flags += ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", f"--user-data-dir={tmp_path}"]
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+    flags += ["--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--dump-dom"]
+    flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
     shown = subprocess.run(
         [BROWSER, *flags, (tmp_path / "page.html").as_uri()], capture_output=True, text=True, timeout=120
     )
