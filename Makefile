@@ -2,7 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: setup demo test lint verify-science bench lock
+# Unless `make setup-gpu` has been run, there are no CUDA libraries, and so these targets leave any GPU alone.
+ifeq ($(wildcard .venv/.gpu),)
+export CUDA_VISIBLE_DEVICES :=
+endif
+
+.PHONY: setup setup-gpu demo test test-slurm test-long lint verify-science bench lock
 
 setup: $(READY)
 
@@ -12,6 +17,10 @@ $(READY): environment.lock pyproject.toml
 	$(BIN)/python -m pip install --quiet --require-hashes -r environment.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
+
+setup-gpu: setup
+	$(BIN)/python -m pip install --quiet --require-hashes -r environment-gpu.lock
+	touch .venv/.gpu
 
 demo: setup
 	$(BIN)/evolarium run serann-demo --out runs/demo --ranks 2
@@ -26,6 +35,14 @@ lint: setup
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile
 
+# Needs root and Slurm: see slurm/local-cluster.sh.
+SLURM_TESTS ?= slurm
+test-slurm: setup
+	slurm/local-cluster.sh $(BIN)/pytest -m '$(SLURM_TESTS)' tests/slurm
+
+test-long: setup
+	$(BIN)/pytest -m 'long and not slurm' -s
+
 verify-science: setup
 	$(BIN)/pytest -m science -s
 
@@ -37,8 +54,11 @@ bench: setup
 	$(BIN)/python -m benchmarks.grn
 	$(BIN)/python -m benchmarks.sdneat
 	$(BIN)/python -m benchmarks.report
+	$(BIN)/python -m benchmarks.forecast
 
 # Needs uv.
 lock:
 	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --generate-hashes \
 		--custom-compile-command "make lock" --quiet -o environment.lock
+	uv pip compile pyproject.toml --extra gpu --constraint environment.lock --universal --python-version 3.11 \
+		--generate-hashes --custom-compile-command "make lock" --quiet -o environment-gpu.lock

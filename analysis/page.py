@@ -54,6 +54,11 @@ def panels(columns: int = 1, rows: int = 1, height: float = 3.0) -> tuple[Figure
     return figure, figure.subplots(rows, columns, squeeze=False).ravel()
 
 
+def plain(label: str) -> str:
+    """A user's text as a label. Matplotlib would read dollar signs as mathematics, and hide a leading underscore."""
+    return " " + label.replace("$", r"\$")
+
+
 def finish(axes: Any, **labels: Any) -> None:
     """Label a panel, and give it its legend, or say that it is empty."""
     axes.set(**labels)

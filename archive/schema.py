@@ -23,7 +23,7 @@ class Variable:
     def group(self) -> str:
         return self.name.rpartition("/")[0]
 
-    @property
-    def repeatable(self) -> bool:
-        """Whether the settings and the seed fix its values."""
-        return not self.name.endswith("_seconds")
+
+def is_repeatable(name: str) -> bool:
+    """Whether the settings and the seed fix a variable's values."""
+    return not name.endswith("_seconds")

@@ -7,7 +7,6 @@ root with its consolidated metadata, which is the commit, and last each array's 
 import json
 import os
 import warnings
-import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from math import prod
@@ -21,9 +20,10 @@ from zarr.buffer import cpu
 from zarr.codecs import Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
+from .checksums import blocks, check, checksum, committed
 from .lock import LOCK, locked
-from .reader import ROOT, read_root
-from .schema import FORMAT_VERSION, ArchiveError, Variable
+from .reader import ROOT, nodes, read_root
+from .schema import FORMAT_VERSION, ArchiveError, Variable, is_repeatable
 
 _CHUNK_BYTES = 4 * 2**20
 _CHUNK_ROWS = 2**18
@@ -40,7 +40,7 @@ class Writer:
         self._store = MemoryStore(self._staged)
         self._arrays: dict[str, tuple[Variable, zarr.Array]] = {}
         self._published: dict[str, bytes] = {}
-        self._reader: zarr.Group | None = None
+        self._reader: Any = None
         self._variables: Sequence[Variable] = ()
         self._sizes: Mapping[str, int] = {}
         self.attributes: dict[str, Any] = read_root(path)["attributes"] if (path / ROOT).exists() else {}
@@ -52,22 +52,22 @@ class Writer:
         """
         self._variables, self._sizes = variables, sizes
         zarr.create_group(self._store)
-        committed = read_root(self.path)["consolidated_metadata"]["metadata"] if self.attributes else {}
+        listed = nodes(read_root(self.path)) if self.attributes else {}
         groups = {variable.group for variable in variables}
-        for name, node in committed.items():
+        for name, node in listed.items():
             if (name if node["node_type"] == "group" else name.rpartition("/")[0]) not in groups:
                 own = {key: value for key, value in node.items() if key != "consolidated_metadata"}
                 self._staged[f"{name}/{ROOT}"] = cpu.Buffer.from_bytes(json.dumps(own, indent=2).encode())
         for variable in variables:
-            if variable.name in committed:
-                self._check(variable)
+            if variable.name in listed:
                 array = self._committed(variable.name)
+                check(self.path, array, self.attributes["checksums"])
                 self._create(variable, array.shape[0], array.chunks, _separator(array))
-            elif committed and (not variable.group or variable.group in committed):
+            elif listed and (not variable.group or variable.group in listed):
                 raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")
             else:
                 self._create(variable, 0, self._chunks(variable), ".")
-        if committed and groups <= {"", *committed}:
+        if listed and groups <= {"", *listed}:
             # A kill may have come between the root and the arrays' own metadata.
             self._publish_metadata()
 
@@ -77,7 +77,7 @@ class Writer:
 
     def each(self, name: str) -> Iterator[Any]:
         """A variable's committed rows, with one chunk in memory at a time."""
-        return (row for block in self._blocks(name) for row in block)
+        return (row for block in blocks(self._committed(name)) for row in block)
 
     def commit(
         self,
@@ -91,12 +91,12 @@ class Writer:
         self._sizes = {**self._sizes, **(sizes or {})}
         checksums = dict(self.attributes.get("checksums", {}))
         outdated = []
-        for name, blocks in (replacements or {}).items():
+        for name, contents in (replacements or {}).items():
             variable, old = self._arrays[name]
             # Zarr has two ways to name a chunk. Taking the other leaves the old chunks whole until the commit.
             self._create(variable, 0, self._chunks(variable), "/" if _separator(old) == "." else ".")
             checksums.pop(name, None)
-            for block in blocks:
+            for block in contents:
                 self._append(name, block, checksums)
                 self._publish_chunks()
             # A single chunk stays for anyone who is still reading it, until the next replacement takes its place.
@@ -139,7 +139,7 @@ class Writer:
         self._arrays[variable.name] = variable, array
 
     def _append(self, name: str, values: ArrayLike, checksums: dict[str, int]) -> None:
-        variable, array = self._arrays[name]
+        _, array = self._arrays[name]
         block = np.asarray(values, array.dtype)
         if not len(block):
             return
@@ -148,34 +148,15 @@ class Writer:
             key = _chunk_key(array, chunk)
             self._staged[key] = cpu.Buffer.from_bytes((self.path / key).read_bytes())
         array.append(block)
-        if variable.repeatable:
-            checksums[name] = _checksum(block, checksums.get(name, 0))
+        if is_repeatable(name):
+            checksums[name] = checksum(block, checksums.get(name, 0))
 
     def _committed(self, name: str) -> zarr.Array:
         if self._reader is None:
-            self._reader = zarr.open_consolidated(self.path, mode="r")
+            self._reader = committed(self.path)
         array = self._reader[name]
         assert isinstance(array, zarr.Array)
         return array
-
-    def _blocks(self, name: str) -> Iterator[np.ndarray]:
-        array = self._committed(name)
-        for chunk, start in enumerate(range(0, array.shape[0], array.chunks[0])):
-            # Zarr would read a lost chunk as zeros.
-            if not (self.path / _chunk_key(array, chunk)).exists():
-                raise ValueError("its file is missing")
-            yield np.asarray(array[start : start + array.chunks[0]])
-
-    def _check(self, variable: Variable) -> None:
-        checksum = 0
-        problem = f"{self.path} is damaged: `{variable.name}`"
-        try:
-            for block in self._blocks(variable.name):
-                checksum = _checksum(block, checksum)
-        except (ValueError, RuntimeError) as error:
-            raise ArchiveError(f"{problem} has a chunk that cannot be read ({error})") from None
-        if variable.repeatable and checksum != self.attributes["checksums"].get(variable.name, 0):
-            raise ArchiveError(f"{problem} does not match its checksum")
 
     def _publish_chunks(self) -> None:
         chunks = [key for key in self._staged if not key.endswith(ROOT)]
@@ -195,10 +176,15 @@ class Writer:
             if not target.parent.exists():
                 target.parent.mkdir(parents=True)
                 folders.update(self.path / parent for parent in Path(key).parents)
-            with scratch.open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
+            try:
+                with scratch.open("wb") as file:
+                    file.write(data)
+                    file.flush()
+                    os.fsync(file.fileno())
+            except OSError as error:
+                scratch.unlink(missing_ok=True)
+                cause = f"cannot write to {self.path}: {error.strerror}"
+                raise OSError(f"{cause}. The last commit is whole, and the same command resumes from it") from None
             scratch.replace(target)
             folders.add(target.parent)
         for folder in folders:
@@ -214,13 +200,10 @@ def writing(path: Path) -> Iterator[Writer]:
     """Lock the archive at `path`, or an empty directory there for a new one."""
     if (path / ROOT).exists():
         read_root(path)
+    elif path.is_file():
+        raise ArchiveError(f"{path} is a file. A run needs a directory, so unzip an archive before adding to it")
     elif path.exists() and not (path.is_dir() and {p.name for p in path.iterdir()} <= {LOCK, _SCRATCH, ROOT}):
         raise ArchiveError(f"{path} is neither an archive nor an empty directory: choose another --out")
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        (path / LOCK).touch()
-    except OSError as error:
-        raise ArchiveError(f"cannot write to {path}: {error.strerror}") from None
     with locked(path):
         yield Writer(path)
 
@@ -246,10 +229,3 @@ def _rows_per_chunk(variable: Variable, variables: Sequence[Variable], sizes: Ma
     )
     most = min(_CHUNK_BYTES // largest, _CHUNK_ROWS)
     return 2 ** max(0, most.bit_length() - 1)
-
-
-def _checksum(block: np.ndarray, so_far: int) -> int:
-    """A running CRC-32, which does not depend on how rows were split between commits."""
-    if block.dtype.kind in "TO":
-        return zlib.crc32("".join(f"{text}\0" for text in block.ravel()).encode(), so_far)
-    return zlib.crc32(block.astype(block.dtype.newbyteorder("<"), copy=False).tobytes(), so_far)

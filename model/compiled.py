@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from llvmlite import binding
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
@@ -29,7 +30,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
     default = numba.config.CACHE_DIR
     root = default or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "evolarium")
-    folder = Path(root, _digest(Path(str(sys.modules[function.__module__].__file__)).parent))
+    # Nodes of several kinds may share a home folder, and Numba's index cannot take two writers with different code.
+    folder = Path(
+        root, binding.get_host_cpu_name(), _digest(Path(str(sys.modules[function.__module__].__file__)).parent)
+    )
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError:

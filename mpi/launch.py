@@ -44,15 +44,24 @@ def gpu_models() -> dict[str, str]:
     return {} if answer.returncode else dict(line.split(", ", 1) for line in answer.stdout.splitlines())
 
 
+def gpus_in_use() -> list[str]:
+    """The models of GPU here, unless this process may use none."""
+    return sorted(set(gpu_models().values())) if visible_gpus() else []
+
+
 def bind() -> None:
     """Give this rank one GPU, if there is any, and one compute thread. Call it before NumPy or TensorFlow load."""
     if gpus := visible_gpus():
         os.environ["CUDA_VISIBLE_DEVICES"] = gpus[(_first(_LOCAL_RANKS) or 0) % len(gpus)]
+    one_thread()
+
+
+def one_thread() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[name] = "1"
 
 
-def local_ranks(asked: int | None) -> int:
+def local_ranks(asked: int | None, uses_gpu: bool = True) -> int:
     """How many ranks to start here: as asked, else one a GPU, else one a core that memory allows."""
     import psutil
 
@@ -65,7 +74,7 @@ def local_ranks(asked: int | None) -> int:
     from dask.system import CPU_COUNT
 
     fit = min(memory.available, *_container_limits()) // RANK_BYTES
-    return len(visible_gpus()) or max(1, min(CPU_COUNT, fit))
+    return (uses_gpu and len(visible_gpus())) or max(1, min(CPU_COUNT, fit))
 
 
 def _container_limits() -> list[int]:

@@ -272,6 +272,16 @@ def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
     return [_chapter(archive, name) for name, archive in archives.items()]
 
 
+def headline(archive: xarray.DataTree) -> dict[str, float]:
+    """The reference ensemble beside Evo50, at the top of fitness."""
+    numbers = estimates(Study.of(archive))
+    labels = {f"robustness {TOP}": "robustness", "essential": "essential edges", "strict": "fitness at bistability"}
+    sides = ("sampled", "evolved")
+    return {
+        f"{label}, {side}": float(numbers[f"{side} {key}"].value) for side in sides for key, label in labels.items()
+    }
+
+
 def _chapter(archive: xarray.DataTree, name: str) -> Chapter:
     study = Study.of(archive)
     numbers = estimates(study)

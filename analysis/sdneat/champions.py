@@ -37,4 +37,7 @@ def champion(archive: xarray.DataTree, method: str | None = None, run: int | Non
     if not present.any():
         raise ArchiveError(f"run {run} has not started, so it has no champion yet")
     interface = Interface(*(archive["network"].to_dataset()[name].values.item() for name in Interface._fields))
-    return Network.of({name: own[f"champion_{name}"].values[present] for name in FIELDS}, interface)
+    try:
+        return Network.of({name: own[f"champion_{name}"].values[present] for name in FIELDS}, interface)
+    except ValueError as error:
+        raise ArchiveError(f"the champion of run {run} is damaged: {error}") from None

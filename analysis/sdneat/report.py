@@ -8,6 +8,7 @@ import xarray
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from ...archive.schema import ArchiveError
 from ...model.sdneat.agents import AgentTask
 from ...model.sdneat.environments import Agents
 from ...model.sdneat.network import Network
@@ -42,6 +43,15 @@ _UNSEEN = {
 
 def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
     return [_chapter(archive, name) for name, archive in archives.items()]
+
+
+def headline(archive: xarray.DataTree) -> dict[str, float]:
+    """Means over the runs that have started. An unsolved one counts with the evaluations that it had."""
+    labels = {"solved": "share solved", "evaluations": "evaluations", "champion_fitness": "champion's fitness"}
+    runs = archive.to_dataset()[list(labels)].compute()
+    means = runs.where(runs.evaluations > 0).mean("run")
+    methods = list(enumerate(runs.method.values))
+    return {f"{label}, {LABELS[m]}": float(means[name][row]) for name, label in labels.items() for row, m in methods}
 
 
 def _chapter(archive: xarray.DataTree, name: str) -> Chapter:
@@ -144,6 +154,8 @@ def _histories(runs: xarray.Dataset) -> Figure:
 
 def _episodes(settings: Agents, network: Network) -> Section:
     task = AgentTask(settings, np.random.SeedSequence(0), network.interface.recurrent, 1)
+    if network.interface != task.interface:
+        raise ArchiveError("the archive is damaged: its networks do not fit the robot")
     episodes = []
     for index, environment in enumerate(settings.environments):
         film, score = task.film(network.genes, index)

@@ -8,7 +8,7 @@ import xarray
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..page import finish, panels
+from ..page import finish, panels, plain
 from .drawing import draw_muller, draw_network
 from .effects import RATIOS
 from .findings import LEAST_BIRTHS
@@ -202,8 +202,7 @@ def traits(runs: Mapping[str, Results], names: tuple[str, ...]) -> Figure:
     for axes, name in zip(panel, names, strict=True):
         for number, (label, r) in enumerate(runs.items()):
             series = r.trends[name].sel(kind="mutant") if name == "robustness" else r.trends[name]
-            # Matplotlib would read a folder's dollar signs as mathematics, and hide a leading underscore.
-            text = " " + label.replace("$", r"\$") if axes is panel[0] else None
+            text = plain(label) if axes is panel[0] else None
             look = {"color": f"C{number}", "label": text} if len(runs) > 1 else {}
             _series(axes, series, **look)
         finish(axes, ylabel=LABELS[name])

@@ -7,8 +7,10 @@ import xarray
 
 from ..page import Chapter, Section
 from . import figures
+from .catalogue import study
 from .findings import findings, measures
 from .results import Results
+from .trends import adaptation, diversity
 
 _MOST_ROWS = 40
 
@@ -16,6 +18,15 @@ _MOST_ROWS = 40
 def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
     runs = {name: Results.of(archive) for name, archive in archives.items()}
     return [*([_comparison(runs)] if len(runs) > 1 else []), *(_chapter(name, r) for name, r in runs.items())]
+
+
+def headline(archive: xarray.DataTree) -> dict[str, float]:
+    """Means over the last tenth of the run."""
+    run = study(archive)
+    end = xarray.merge([adaptation(run), diversity(run)]).tail(generation=max(1, run.sizes["generation"] // 10))
+    names = ("fitness", "mutation_rate", "fertility", "loss_weight", "distance", "genotype_richness")
+    means = end[list(names)].compute().mean()
+    return {f"{figures.LABELS[name]}, at the end": float(means[name]) for name in names}
 
 
 def _comparison(runs: Mapping[str, Results]) -> Chapter:

@@ -44,6 +44,6 @@ if _gpus:
 tf.get_logger().setLevel("ERROR")
 
 ops = keras.ops
+has_gpu = bool(_gpus)
 
-
-__all__ = ["keras", "ops", "tf"]
+__all__ = ["has_gpu", "keras", "ops", "tf"]

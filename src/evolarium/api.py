@@ -1,4 +1,4 @@
-"""`evolarium.run`, `assay`, `open` and `champion`."""
+"""`evolarium.run`, `assay`, `open`, `open_sweep` and `champion`."""
 
 import os
 import subprocess
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .archive import sweep
 from .archive.reader import open_tree
 from .errors import BAD_INPUT, REFUSALS, InputError
 from .mpi import launch
@@ -25,6 +26,11 @@ COMMAND = (sys.executable, "-P", "-m", "evolarium")
 def open(path: str | Path) -> "xarray.DataTree":
     """An archive as of its last commit, read lazily. Its run may still be going."""
     return open_tree(Path(path).expanduser())
+
+
+def open_sweep(path: str | Path, group: str = "") -> "xarray.Dataset":
+    """A group of every run of a sweep, by default the root, read lazily, with the swept settings as dimensions."""
+    return sweep.open_sweep(Path(path).expanduser(), group)
 
 
 def champion(path: str | Path, method: str | None = None, run: int | None = None) -> "Network":
@@ -72,9 +78,9 @@ def assay_words(path: Path, values: dict[str, Any], dry_run: bool = False) -> li
 
 def lead_run(experiment: str | Path, overrides: list[str], out: Path, pool: Pool) -> None:
     # Nothing may load NumPy before the rank is bound.
-    from . import runner
+    from . import experiments, runner
 
-    runner.lead(experiment, overrides, out, pool)
+    runner.lead(experiments.load(experiment, overrides).settings, out, pool)
 
 
 def lead_assay(path: Path, values: dict[str, Any], dry_run: bool, pool: Pool) -> None:

@@ -11,4 +11,8 @@ class InputError(ValueError):
     """An experiment, a setting or a file that cannot be used. The message says why."""
 
 
+class NotVerified(Exception):
+    """An archive failed a check. The message says which."""
+
+
 REFUSALS = (InputError, ArchiveError, LaunchError, TaskRefused)

@@ -51,9 +51,14 @@ def load(experiment: str | Path, overrides: Sequence[str] = ()) -> Experiment:
     for key in model.FILES:
         if values.get(key) and isinstance(values[key], str):
             values[key] = str(Path(experiment).parent / Path(values[key]).expanduser())
+    return Experiment(overridden(values, overrides, experiment), header_of(text))
+
+
+def overridden(values: dict[str, Any], overrides: Sequence[str], origin: str | Path) -> RunSettings:
+    model = _settings_class(values.get("system"), origin)
     for override in overrides:
         _apply(override, values, model)
-    return Experiment(checked(model, values), header_of(text))
+    return checked(model, values)
 
 
 def checked(model: type[Model], values: Mapping[str, Any]) -> Model:

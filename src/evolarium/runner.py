@@ -1,7 +1,8 @@
 """The one path from settings to an archive: check, lock, resume, step, commit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
+from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,23 +13,26 @@ from .archive.reader import ROOT, open_tree, read_root
 from .archive.writer import Writer, writing
 from .drivers import BaseDriver, RunSettings
 from .errors import InputError
-from .mpi.launch import gpu_models, visible_gpus
+from .mpi.launch import gpus_in_use, visible_gpus
 from .mpi.pool import Pool
 from .progress import Reporter, reporting
 
 
-def lead(experiment: str | Path, overrides: Sequence[str], out: Path, pool: Pool) -> None:
-    """Rank 0's part in a run."""
-    settings = experiments.load(experiment, overrides).settings
-    earlier = read_root(out)["attributes"] if (out / ROOT).exists() else {}
+def driver_for(settings: RunSettings, out: Path | None, **more: Any) -> BaseDriver:
+    earlier = read_root(out)["attributes"] if out and (out / ROOT).exists() else {}
     if earlier and earlier["system"] != settings.system:
         raise InputError(f"{out} holds a run of {earlier['system']}, not {settings.system}: choose another --out")
-    driver_class = import_module(f"{drivers.__name__}.{settings.system}.driver").Driver
-    driver: BaseDriver = driver_class(settings, earlier.get("settings"))
+    return import_module(f"{drivers.__name__}.{settings.system}.driver").Driver(
+        settings, earlier.get("settings"), **more
+    )
 
+
+def lead(settings: RunSettings, out: Path, pool: Pool, **more: Any) -> None:
+    """Rank 0's part in a run. Keywords go to its driver."""
+    driver = driver_for(settings, out, **more)
     with writing(out) as archive:
         if archive.attributes:
-            _check_same_run(driver, archive.attributes, out)
+            check_same_run(driver, archive.attributes, out)
         archive.declare(driver.variables, driver.sizes)
         with reporting(driver.unit, archive.attributes.get("progress", {}).get("done", 0), driver.total) as reporter:
             _advance(driver, archive, pool, reporter)
@@ -36,6 +40,23 @@ def lead(experiment: str | Path, overrides: Sequence[str], out: Path, pool: Pool
         if ended := archive.attributes["progress"]["ended"]:
             print(f"\n{ended}")
     print(f"\nThe archive is in {out}. Read it with xarray.open_zarr({str(out)!r}).", flush=True)
+
+
+def lead_fork(path: Path, generation: int, overrides: list[str], out: Path, pool: Pool) -> None:
+    """Rank 0's part in a fork. By default it has its source's settings, and ends where that does."""
+    from .drivers.serann.fork import Origin
+
+    tree = open_tree(path)
+    origin, earlier = Origin.of(tree, path.resolve().name, generation), tree.attrs["settings"]
+    keys = {override.partition("=")[0].strip() for override in overrides}
+    if fixed := sorted(keys & {"ancestors", "ribosome", "genotype_length"}):
+        raise InputError(f"a fork keeps the genotypes that it starts from, so {fixed[0]} cannot be set")
+    if earlier["images"] and "images" not in keys:
+        raise InputError(f"{path} learnt the images of {earlier['images']}: give that file with --set images=FILE")
+    if out.resolve() == path.resolve():
+        raise InputError("a fork needs a directory of its own: choose another --out")
+    values = deepcopy(earlier) | {"generations": earlier["generations"] - generation}
+    lead(experiments.overridden(values, overrides, path), out, pool, origin=origin)
 
 
 def lead_assay(path: Path, values: Mapping[str, Any], dry_run: bool, pool: Pool) -> None:
@@ -69,8 +90,9 @@ def lead_assay(path: Path, values: Mapping[str, Any], dry_run: bool, pool: Pool)
 
 
 def _sitting(archive: Writer, pool: Pool, details: Mapping[str, Any]) -> dict[str, Any]:
-    gpus = sorted(set(gpu_models().values())) if visible_gpus() else []
-    return {"provenance": [*archive.attributes.get("provenance", []), {**provenance(pool.size, gpus), **details}]}
+    return {
+        "provenance": [*archive.attributes.get("provenance", []), {**provenance(pool.size, gpus_in_use()), **details}]
+    }
 
 
 def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter) -> None:
@@ -82,9 +104,10 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
         "system": driver.settings.system,
         "numerics_version": driver.numerics_version,
         "seed": driver.settings.seed,
-        "settings": _recorded(driver.settings),
+        "settings": recorded(driver.settings),
         "input_sha256": dict(driver.inputs),
         "progress": progress,
+        **driver.attributes,
     }
     if progress["ended"] or progress["done"] == driver.total:
         if progress != archive.attributes["progress"]:
@@ -95,13 +118,15 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
     archive.commit({}, attributes | _sitting(archive, pool, {"from": progress["done"]}))
     start = f"Resuming after {progress['done']:,} of" if progress["done"] else "Running"
     reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
+    if visible_gpus() and not driver.settings.USES_GPU:
+        reporter.say(f"The system {driver.settings.system} computes on CPU cores alone, so the GPUs here stay idle.")
     for step in driver.steps(archive, progress["done"], pool, reporter.advance):
         progress = progress | {"done": step.done, "reached": step.reached, "line": step.line, "ended": step.ended}
         archive.commit(step.rows, {"progress": progress}, step.replacements, step.sizes)
         reporter.committed(step.done, step.line)
 
 
-def _recorded(settings: RunSettings) -> dict[str, Any]:
+def recorded(settings: RunSettings) -> dict[str, Any]:
     return settings.model_dump() | {key: Path(getattr(settings, key)).name for key in settings.FILES}
 
 
@@ -114,10 +139,10 @@ def _check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> N
         )
 
 
-def _check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
+def check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
     _check_numerics(driver.numerics_version, attributes, out)
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
-    was, now = experiments.flatten(attributes["settings"]), experiments.flatten(_recorded(driver.settings))
+    was, now = experiments.flatten(attributes["settings"]), experiments.flatten(recorded(driver.settings))
     hashes = attributes["input_sha256"]
     differences = [
         f"  {key}: {was.get(key)!r} in the archive, {now.get(key)!r} now"

@@ -25,9 +25,29 @@ TINY = {
 }
 
 
+SMALL_GRN = {
+    "genes": 12,
+    "edges": 30,
+    "wang_landau": 100_000,
+    "chains": 2,
+    "proposals": 100_000,
+    "sample_every": 2000,
+    "random": 20,
+    "population": 60,
+    "evo50.lineages": 6,
+    "evo90.lineages": 3,
+    "steady.runs": 2,
+    "steady.generations": 600,
+    "steady.sample_every": 200,
+}
+
+
+def sets(settings):
+    return [word for key, value in settings.items() for word in ("--set", f"{key}={value}")]
+
+
 def tiny(out, ranks=None, **changes):
-    sets = [word for key, value in (TINY | changes).items() for word in ("--set", f"{key}={value}")]
-    return ["run", "serann-demo", "--out", str(out), *sets, *(["--ranks", str(ranks)] if ranks else [])]
+    return ["run", "serann-demo", "--out", str(out), *sets(TINY | changes), *(["--ranks", str(ranks)] if ranks else [])]
 
 
 def command(arguments, status=0, launcher=(), **options):

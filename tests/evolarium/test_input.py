@@ -19,6 +19,7 @@ NAMES = [
     "sdneat-poles-blind",
     "sdneat-xor",
     "serann-screen",
+    "serann-screen-paper",
     "grn-demo",
     "grn-paper",
     "grn-paper-beta4",

@@ -8,9 +8,9 @@ from typing import NoReturn
 
 from cyclopts import App, CycloptsError, Parameter
 
-from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED
+from ..errors import BAD_INPUT, DONE, FAILED, REFUSALS, STOPPED, NotVerified
 from ..mpi.pool import Stopped, TaskFailed, leave
-from . import export, grn, report, ribosome, runs, serann
+from . import export, grn, report, ribosome, runs, serann, status, sweep, verify
 
 app = App(
     name="evolarium",
@@ -23,9 +23,12 @@ app = App(
 app.command(runs.list_experiments, name="list")
 app.command(runs.show)
 app.command(runs.run)
-app.command(runs.status)
+app.command(sweep.sweep)
+app.command(status.status)
+app.command(verify.verify)
 app.command(report.report)
 app.command(serann.assay)
+app.command(serann.fork)
 app.command(serann.ancestors)
 app.command(export.export)
 app.command(ribosome.app)
@@ -42,7 +45,7 @@ def execute(arguments: list[str]) -> int:
         return _complain(f"stopped by {signal}. The same command resumes from the last commit.", STOPPED)
     except KeyboardInterrupt:
         return _complain("interrupted.", STOPPED)
-    except (TaskFailed, OSError) as error:
+    except (TaskFailed, NotVerified, OSError) as error:
         return _complain(error, FAILED)
     except Exception:
         return _complain(traceback.format_exc(), FAILED)

@@ -26,9 +26,13 @@ Overrides = Annotated[
 ]
 
 
-def on_ranks(ranks: int | None, words: list[str], lead: Callable[[Pool], None]) -> None:
+def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:
+    return [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
+
+
+def on_ranks(ranks: int | None, words: list[str], lead: Callable[[Pool], None], uses_gpu: bool = True) -> None:
     """Have rank 0 call `lead`. If ranks must be started first, each is given the command `words`."""
-    if not launch.launched_ranks() and (count := launch.local_ranks(ranks)) > 1:
+    if not launch.launched_ranks() and (count := launch.local_ranks(ranks, uses_gpu)) > 1:
         from ..progress import TERMINAL_WIDTH
 
         if sys.stdout.isatty():

@@ -1,5 +1,6 @@
 """`report`."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from ..archive.reader import open_tree
+from ..archive.sweep import is_sweep, started
 from ..errors import InputError
 
 if TYPE_CHECKING:
@@ -31,9 +33,10 @@ def report(
     Parameters
     ----------
     archives
-        The archives' directories. Several of one system are compared.
+        Archives or sweeps. Several archives of one system are compared.
     out
-        The page. By default report.html in the first archive. Only an earlier report is replaced.
+        The page. By default report.html in the first archive, or NAME.html here if that is zipped or read-only.
+        Only an earlier report is replaced.
     figures
         A new or empty folder, in which to save each figure as a file too.
     figure_format
@@ -49,11 +52,11 @@ def report(
     if not archives:
         raise InputError("name the directory of at least one archive")
     paths = list(dict.fromkeys(archive.resolve() for archive in archives))
-    trees = dict(zip(_names(paths), map(open_tree, paths), strict=True))
-    for name, tree in trees.items():
-        if (system := tree.attrs["system"]) not in systems():
-            raise InputError(f"{name} holds a run of {system}; there are reports for {', '.join(systems())}")
-    out = out or archives[0] / "report.html"
+    named = dict(zip(_names(paths), paths, strict=True))
+    trees = {name: _opened(path) for name, path in named.items() if not is_sweep(path)}
+    if out is None:
+        writable = archives[0].is_dir() and os.access(archives[0], os.W_OK)
+        out = archives[0] / "report.html" if writable else Path(f"{paths[0].name.removesuffix('.zip')}.html")
     if out.exists() and not (out.is_file() and SIGNATURE.encode() in _start_of(out)):
         raise InputError(f"{out} exists and is not a report: choose another --out")
     if figures and figures.exists() and not (figures.is_dir() and not any(figures.iterdir())):
@@ -61,6 +64,7 @@ def report(
 
     chapters = []
     with _cluster(scheduler), matplotlib.rc_context(STYLE):
+        chapters += [_sweep(name, path) for name, path in named.items() if is_sweep(path)]
         for system in systems():
             chapters += _chapters(system, {name: t for name, t in trees.items() if t.attrs["system"] == system})
     try:
@@ -72,6 +76,37 @@ def report(
             f"cannot write {error.filename}: {error.strerror}. Choose another --out or --figures"
         ) from None
     print(f"The report is in {out}.")
+
+
+def _opened(path: Path) -> "xarray.DataTree":
+    from ..experiments import systems
+
+    tree = open_tree(path)
+    if (system := tree.attrs.get("system")) not in systems():
+        raise InputError(f"{path} holds a run of {system}; there are reports for {', '.join(systems())}")
+    return tree
+
+
+def _module(system: str) -> Any:
+    """It has `chapters`, from archives by name, and `headline`, a few numbers from one archive."""
+    return import_module(f"evolarium.analysis.{system}.report")
+
+
+def _sweep(name: str, path: Path) -> "Chapter":
+    from ..analysis.sweep import chapter
+
+    cells, headlines, unfinished = started(path), [], 0
+    for _, place in cells:
+        tree = _opened(place) if place else None
+        headlines.append({} if tree is None else _module(tree.attrs["system"]).headline(tree))
+        unfinished += tree is None or _is_unfinished(tree)
+    notes = [f"Unfinished runs: {unfinished:,}. Those that have started count as far as they have come."]
+    return chapter(name, [cell for cell, _ in cells], headlines, notes * bool(unfinished))
+
+
+def _is_unfinished(tree: "xarray.DataTree") -> bool:
+    progress = tree.attrs["progress"]
+    return progress["done"] < progress["total"] and not progress["ended"]
 
 
 def _names(paths: Sequence[Path]) -> list[str]:
@@ -93,12 +128,13 @@ def _chapters(system: str, trees: Mapping[str, "xarray.DataTree"]) -> list["Chap
     trees = {name: tree for name, tree in trees.items() if tree.attrs["progress"]["done"]}
     if not trees:
         return empty
-    chapters = import_module(f"evolarium.analysis.{system}.report").chapters(trees)
+    chapters = _module(system).chapters(trees)
     settings = [flatten(tree.attrs["settings"]) for tree in trees.values()]
     for place, (tree, own) in enumerate(zip(trees.values(), settings, strict=True), len(chapters) - len(trees)):
         progress, chapter = tree.attrs["progress"], chapters[place]
-        unfinished = progress["done"] < progress["total"] and not progress["ended"]
-        notes = [f"This run is unfinished. Its latest commit: {progress['line']}."] * unfinished
+        notes = [f"This run is unfinished. Its latest commit: {progress['line']}."] * _is_unfinished(tree)
+        if origin := tree.attrs.get("forked_from"):
+            notes.append(f"This run's founders are generation {origin['generation']:,} of {origin['name']}.")
         table = [("Setting", "Value"), *((key, _text(value)) for key, value in own.items())]
         about = Section("Settings", f"Numerics version {tree.attrs['numerics_version']}.", table=table)
         chapters[place] = replace(chapter, findings=[*notes, *chapter.findings], sections=[*chapter.sections, about])

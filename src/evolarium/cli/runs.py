@@ -1,13 +1,16 @@
-"""`list`, `show`, `run` and `status`."""
+"""`list`, `show` and `run`."""
 
-from datetime import datetime
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..api import lead_run, run_words
-from ..archive.lock import is_locked
-from ..archive.reader import ROOT, read_root
-from .ranks import Overrides, Ranks, on_ranks
+from ..api import as_rank, lead_run, run_words
+from ..errors import InputError
+from ..mpi import launch
+from .ranks import Overrides, Ranks, on_ranks, with_seed
+
+if TYPE_CHECKING:
+    from ..drivers import RunSettings
 
 
 def list_experiments() -> None:
@@ -35,10 +38,11 @@ def run(
     experiment: str,
     /,
     *,
-    out: Path,
+    out: Path | None = None,
     overrides: Overrides = None,
     seed: int | None = None,
     ranks: Ranks = None,
+    dry_run: bool = False,
 ) -> None:
     """Run an experiment. The same command resumes it, and more generations extend it.
 
@@ -50,33 +54,30 @@ def run(
         The archive's directory.
     seed
         Replaces the experiment's seed.
+    dry_run
+        Write nothing, but time a sample of the work, and predict the run's time, memory and disk on `--ranks` ranks.
     """
-    overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
-    on_ranks(ranks, run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out.expanduser()))
+    launch.one_thread()
+    from ..experiments import load
+
+    overrides, out = with_seed(overrides, seed), out and out.expanduser()
+    if dry_run:
+        return _dry_run(load(experiment, overrides).settings, out, ranks)
+    if out is None:
+        raise InputError("--out must name the archive's directory")
+    # Under a launcher only rank 0 reads the experiment, so that a fault in it is told once.
+    uses_gpu = bool(launch.launched_ranks()) or load(experiment, overrides).settings.USES_GPU
+    on_ranks(ranks, run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out), uses_gpu)
 
 
-def status(archive: Path, /) -> None:
-    """Say how far a run has come, and whether it is going.
+def _dry_run(settings: "RunSettings", out: Path | None, ranks: int | None) -> None:
+    if ranks is not None and ranks < 1:
+        raise InputError(f"ranks must be at least 1, not {ranks}")
+    count = ranks or launch.launched_ranks() or launch.local_ranks(None, settings.USES_GPU)
 
-    Parameters
-    ----------
-    archive
-        The archive's directory.
-    """
-    running = is_locked(archive)
-    attributes = read_root(archive)["attributes"]
-    progress = attributes["progress"]
-    if progress["ended"]:
-        state = f"ended. {progress['ended']}"
-    elif progress["done"] == progress["total"]:
-        state = "finished"
-    else:
-        state = "running" if running else "stopped; the same `evolarium run` command resumes it"
-    committed = datetime.fromtimestamp((archive / ROOT).stat().st_mtime).astimezone()
-    print(f"System:    {attributes['system']}, seed {attributes['seed']}")
-    print(f"State:     {state}")
-    print(f"Progress:  {progress['done']:,} of {progress['total']:,} {progress['unit']}")
-    print(f"Latest:    {progress['line'] or 'nothing yet'}")
-    for group, assay in attributes.get("assays", {}).items():
-        print(f"Assay:     {assay['done']:,} of {assay['total']:,} genotypes last asked for are in `{group}`")
-    print(f"Committed: {committed:%Y-%m-%d %H:%M:%S %Z}")
+    def lead(pool: object) -> None:
+        from ..forecast import forecast
+
+        print(forecast(settings, out, count))
+
+    as_rank(lead, None)

@@ -1,4 +1,4 @@
-"""`assay` and `ancestors`."""
+"""`assay`, `fork` and `ancestors`."""
 
 from functools import partial
 from pathlib import Path
@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from ..api import assay_words, lead_assay
 from ..errors import InputError
 from ..mpi.pool import Pool
-from .ranks import Overrides, Ranks, on_ranks
+from .ranks import Overrides, Ranks, on_ranks, with_seed
 
 Words = Annotated[list[str] | None, Parameter(json_list=False, consume_multiple=True)]
 
@@ -55,6 +55,41 @@ def assay(
     on_ranks(ranks, assay_words(archive, values, dry_run), job)
 
 
+def fork(
+    archive: Path,
+    /,
+    *,
+    generation: int,
+    out: Path,
+    overrides: Overrides = None,
+    seed: int | None = None,
+    ranks: Ranks = None,
+) -> None:
+    """Replay the tape: start a new SeRANN run from a generation of another. The same command resumes it.
+
+    Parameters
+    ----------
+    archive
+        The run to start from.
+    generation
+        Its generation whose genotypes are the new run's founders.
+    out
+        The new archive's directory.
+    seed
+        Replaces the run's seed. With its own seed and settings, the fork repeats the run exactly.
+    """
+    overrides = with_seed(overrides, seed)
+    words = ["fork", f"--generation={generation}", f"--out={out}", *(f"--set={override}" for override in overrides)]
+    lead = partial(_fork, archive.expanduser(), generation, overrides, out.expanduser())
+    on_ranks(ranks, [*words, "--", str(archive)], lead)
+
+
+def _fork(archive: Path, generation: int, overrides: list[str], out: Path, pool: Pool) -> None:
+    from ..runner import lead_fork
+
+    lead_fork(archive, generation, overrides, out, pool)
+
+
 def ancestors(
     experiment: str = "serann-screen",
     /,
@@ -78,7 +113,7 @@ def ancestors(
     seed
         Replaces the experiment's seed.
     """
-    overrides = [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
+    overrides = with_seed(overrides, seed)
     if candidates is not None and candidates < 1:
         raise InputError(f"--candidates must be at least 1, not {candidates}")
     words = ["ancestors", f"--out={out}", *(f"--set={override}" for override in overrides)]
@@ -92,13 +127,13 @@ def _screen(experiment: str, overrides: list[str], candidates: int | None, out: 
     from ..archive.reader import open_tree
     from ..drivers.serann.founders import generated
     from ..drivers.serann.settings import Settings
-    from ..experiments import load, toml_value
+    from ..experiments import load
     from ..runner import lead
 
     settings = load(experiment, overrides).settings
     if not isinstance(settings, Settings):
         raise InputError(f"{experiment} is an experiment of {settings.system}, but ancestors are SeRANN's")
     if candidates:
-        overrides = [*overrides, f"ancestors={toml_value(generated(settings, candidates))}"]
-    lead(experiment, overrides, out, pool)
+        settings = settings.model_copy(update={"ancestors": generated(settings, candidates)})
+    lead(settings, out, pool)
     print(f"\n{describe_screen(study(open_tree(out)))}")

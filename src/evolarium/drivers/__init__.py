@@ -6,6 +6,7 @@ A driver is a package named after its system, with a `settings.Settings` and a `
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import Field
@@ -27,6 +28,7 @@ class RunSettings(Section):
     EXTENT: ClassVar[tuple[str, ...]] = ()
     # Settings that name a file. A run depends on the file's contents, not on its place.
     FILES: ClassVar[tuple[str, ...]] = ()
+    USES_GPU: ClassVar[bool] = False
 
     system: str = Field(description="The system that evolves.")
     seed: int = Field(0, ge=0, lt=2**63, description="With the other settings, this fixes the result.")
@@ -49,6 +51,20 @@ class Step:
     sizes: Mapping[str, int] | None = None
 
 
+@dataclass(frozen=True)
+class Sample:
+    """What a little of the work says of the whole run."""
+
+    seconds: float
+    # How long the sample took, apart from loading what the run too would load.
+    timed_seconds: float
+    # Some values of each large variable, and how many values it will have.
+    values: Mapping[str, tuple[Any, float]]
+    # What rank 0 will hold beyond any rank's memory.
+    leader_bytes: float
+    caveat: str
+
+
 class BaseDriver(ABC):
     """Its constructor checks all input, before anything is written."""
 
@@ -63,6 +79,8 @@ class BaseDriver(ABC):
     sizes: Mapping[str, int]
     # The hash of each input that is not a setting.
     inputs: Mapping[str, str]
+    # Any further attributes of the archive's root.
+    attributes: Mapping[str, Any] = MappingProxyType({})
 
     @abstractmethod
     def __init__(self, settings: Any, recorded: Mapping[str, Any] | None) -> None:
@@ -71,6 +89,10 @@ class BaseDriver(ABC):
     @abstractmethod
     def steps(self, archive: "Writer", done: int, pool: "Pool", on_progress: Callable[[float], None]) -> Iterator[Step]:
         """Carry on from the archive's last commit, telling `on_progress` the units done so far."""
+
+    @abstractmethod
+    def sample(self, ranks: int) -> Sample:
+        """Time a little of the work in this process."""
 
     @abstractmethod
     def summary(self, archive: "xarray.DataTree") -> str:

@@ -15,8 +15,9 @@ from ...archive.writer import Writer
 from ...model import grn
 from ...model.grn.names import BINS
 from ...mpi.pool import Pool
-from .. import BaseDriver, Step
+from .. import BaseDriver, Sample, Step
 from ..functions import load_function
+from .sample import sample
 from .settings import Settings
 from .variables import VARIABLES
 from .work import Batch, Walkers
@@ -40,23 +41,23 @@ class Driver(BaseDriver):
         self.inputs = {"fitness": load_function(s.fitness)[1]} if s.fitness else {}
         self.sizes = {"edge": s.edges, "bin": BINS, "individual": s.population, "word": 2}
         # A sample that thinning drops is not measured, but it is held for a while.
-        sample = _MEASURING / min(s.thinning, 20)
+        sampling = _MEASURING / min(s.thinning, 20)
         self._chains = Walkers(
             "sampled", "chain", ("chains", "proposals"), s.chains, s.proposals,
-            cost=1 + sample / s.sample_every, state_group="chains", order=("proposal", "chain"),
+            cost=1 + sampling / s.sample_every, state_group="chains", order=("proposal", "chain"),
         )  # fmt: skip
         self._steady = Walkers(
             "steady", "steady", ("steady.runs", "steady.generations"), s.steady.runs, s.steady.generations,
-            cost=s.births(s.steady) + sample * s.population / s.steady.sample_every,
+            cost=s.births(s.steady) + sampling * s.population / s.steady.sample_every,
             state_group="populations", order=("generation", "lineage"),
         )  # fmt: skip
         self._parts: list[Batch | Walkers] = [
             self._chains,
             self._steady,
-            Batch("random", "random", "random", s.random, sample + 1),
+            Batch("random", "random", "random", s.random, sampling + 1),
         ]
         for name, table in (("evo50", s.evo50), ("evo90", s.evo90)):
-            cost = s.population + table.generations * (s.births(table) + sample * (1 - table.surviving_share))
+            cost = s.population + table.generations * (s.births(table) + sampling * (1 - table.surviving_share))
             self._parts.append(Batch(name, "lineages", f"{name}.lineages", table.lineages, cost))
         # The last unit is for putting the samples in order.
         self.total = s.wang_landau + round(self._left()) + 1
@@ -94,6 +95,9 @@ class Driver(BaseDriver):
                     rows, replacements = rows | new_rows, replacements | new_states
             yield self._step(rows, replacements | self._entropy(weights), self._done(weights))
         yield self._step({}, self._chains.reordered(archive) | self._steady.reordered(archive), self.total)
+
+    def sample(self, ranks: int) -> Sample:
+        return sample(self.settings, ranks)
 
     def summary(self, archive: xarray.DataTree) -> str:
         return describe_run(archive)

@@ -10,9 +10,10 @@ from ...archive.writer import Writer
 from ...errors import InputError
 from ...model import sdneat
 from ...mpi.pool import Pool, Stopped, TaskFailed
-from .. import BaseDriver, Step
+from .. import BaseDriver, Sample, Step
 from ..functions import load_function
 from .results import Results
+from .sample import sample
 from .settings import Settings
 from .variables import VARIABLES
 from .worker import Key, Worker
@@ -79,6 +80,9 @@ class Driver(BaseDriver):
             yield self._step(results)
             raise
         yield self._step(results)
+
+    def sample(self, ranks: int) -> Sample:
+        return sample(self.settings, ranks)
 
     def summary(self, archive: "xarray.DataTree") -> str:
         from ...analysis.sdneat.findings import findings

@@ -1,6 +1,5 @@
 """The retrospective assay: train chosen genotypes again and again, and add the results to the archive."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from functools import partial
@@ -17,10 +16,11 @@ from ...model import serann
 from ...model.settings import Section
 from ...mpi.pool import Pool
 from .choices import choose
-from .driver import ASSAY, training_cost
-from .founders import load_images
+from .driver import training_cost
+from .founders import recorded_images
+from .seeds import source_hash, training_seed
 from .variables import assay_variables
-from .worker import Assayer
+from .worker import Assayer, require_given_gpu
 
 # One training serves genotypes with at most this many sites in all, which bounds its outputs' memory.
 _SITES_A_TASK = 6400
@@ -45,16 +45,12 @@ class Assay:
     """Its constructor checks all input, and leaves out the genotypes that the group already has."""
 
     def __init__(self, archive: xarray.DataTree, request: Request) -> None:
-        study, settings = catalogue.study(archive), archive.attrs["settings"]
-        self.request, self._seed = request, settings["seed"]
-        self._protocol = serann.Protocol(**settings["development"])
+        study = catalogue.study(archive)
+        self.request, self._seed = request, archive.attrs["seed"]
         self._ribosome = serann.Ribosome(study.ribosome.values.tobytes())
-        if settings["images"] and not request.images:
-            raise InputError(f"this run learnt the images of {settings['images']}: give that file with --images")
-        images = load_images(request.images, self._protocol)
-        if images.sha256() != archive.attrs["input_sha256"]["images"]:
-            raise InputError(f"{request.images or 'MNIST'} does not hold the images that this run learnt")
-        self._images, self._dimensions = images if request.images else None, images.dimensions(study.sizes["site"])
+        self._protocol, self._images = recorded_images(archive.attrs, request.images)
+        self._dimensions = (self._images or serann.Images.mnist()).dimensions(study.sizes["site"])
+        require_given_gpu()
 
         self.variables = assay_variables(request.group)
         self.sizes = {"site": study.sizes["site"], "training": request.trainings}
@@ -88,7 +84,7 @@ class Assay:
         request, done, lots = self.request, self.done, iter(self._lots)
         pool.start(partial(Assayer, self._ribosome.file, self._protocol, self._images, request.offspring))
         while chosen := list(islice(lots, -(-_TASKS_A_RANK * pool.size // request.trainings))):
-            tasks = [(*lot, self._training_seed(lot[0], n)) for lot in chosen for n in range(request.trainings)]
+            tasks = [(*lot, training_seed(self._seed, lot[0], n)) for lot in chosen for n in range(request.trainings)]
             costs = np.repeat([training_cost(source, self._dimensions) for source, _ in chosen], request.trainings)
             genotypes = np.concatenate([each for _, each in chosen])
             tell = partial(_tell, on_progress, done, len(genotypes) / len(tasks))
@@ -97,13 +93,9 @@ class Assay:
             rows = {name: np.concatenate([_stacked(lot, name) for lot in by_lot]) for name in results[0]}
             counts = np.maximum(1, rows["viable"].sum(axis=1, keepdims=True))
             rows["site_rate"] = rows["site_rate"].sum(axis=1) / counts
-            rows["source_hash"] = np.array([_hash(source) for source, each in chosen for _ in each], np.uint64)
+            rows["source_hash"] = np.array([source_hash(source) for source, each in chosen for _ in each], np.uint64)
             done += len(genotypes)
             yield {f"{request.group}/{name}": each for name, each in (rows | {"genotype": genotypes}).items()}, done
-
-    def _training_seed(self, source: str, number: int) -> np.random.SeedSequence:
-        """By the source, so that a genotype's results do not depend on which others share its trainings."""
-        return np.random.SeedSequence(self._seed, spawn_key=(ASSAY, _hash(source), number))
 
 
 def _lots(genotypes: np.ndarray, sources: Sequence[str], done: np.ndarray) -> list[tuple[str, np.ndarray]]:
@@ -113,10 +105,6 @@ def _lots(genotypes: np.ndarray, sources: Sequence[str], done: np.ndarray) -> li
         rows[sources[row]].append(row)
     size = max(1, _SITES_A_TASK // genotypes.shape[1])
     return [(source, genotypes[own[at : at + size]]) for source, own in rows.items() for at in range(0, len(own), size)]
-
-
-def _hash(source: str) -> int:
-    return int.from_bytes(hashlib.sha256(source.encode()).digest()[:8])
 
 
 def _stacked(trainings: Sequence[dict[str, np.ndarray]], name: str) -> np.ndarray:

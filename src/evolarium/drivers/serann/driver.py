@@ -13,18 +13,19 @@ from ...analysis.serann.summary import describe_generation, describe_run
 from ...archive.writer import Writer
 from ...model import serann
 from ...mpi.pool import Pool
-from .. import BaseDriver, Step
+from .. import BaseDriver, Sample, Step
+from .fork import Origin
 from .founders import founders, load_images, load_ribosome
+from .sample import sample
+from .seeds import DEVELOPMENT, REPRODUCTION, seed_of
 from .settings import Settings
 from .variables import VARIABLES
-from .worker import Worker
+from .worker import Worker, require_given_gpu
 
 if TYPE_CHECKING:
     import xarray
 
-# The streams of seeds.
-_DEVELOPMENT, _REPRODUCTION, ASSAY = range(3)
-_TRAITS = ("viable", "fertility", "n_parameters", "loss_weight", "mutation_rate", "survival_rate")
+TRAITS = ("viable", "fertility", "n_parameters", "loss_weight", "mutation_rate", "survival_rate")
 
 
 class Driver(BaseDriver):
@@ -33,26 +34,32 @@ class Driver(BaseDriver):
     unit = "generations"
     settings: Settings
 
-    def __init__(self, settings: Settings, recorded: Mapping[str, Any] | None) -> None:
+    def __init__(self, settings: Settings, recorded: Mapping[str, Any] | None, origin: Origin | None = None) -> None:
         protocol = settings.development
         if recorded and protocol.precision == "auto":
             protocol = protocol.model_copy(update={"precision": recorded["development"]["precision"]})
         self.settings = settings.model_copy(update={"development": protocol.resolved()})
-        self._ribosome = load_ribosome(settings.ribosome)
+        self._ribosome = serann.Ribosome(origin.ribosome) if origin else load_ribosome(settings.ribosome)
         images = load_images(settings.images, protocol)
         # Every rank has MNIST already.
         self._images = images if settings.images else None
         self._dimensions = images.dimensions(settings.genotype_length)
-        self._founders = founders(settings, self._ribosome, self._dimensions)
         self.total = settings.generations
         self.sizes = {"individual": settings.population, "site": settings.genotype_length}
         self.inputs = {"images": images.sha256(), "ribosome": hashlib.sha256(self._ribosome.file).hexdigest()}
+        if origin:
+            self._founders, self._offset = origin.founders(settings.population), origin.record["offset"]
+            self.inputs = {**self.inputs, "origin": origin.sha256()}
+            self.attributes = {"forked_from": origin.record}
+        else:
+            self._founders, self._offset = founders(settings, self._ribosome, self._dimensions), 0
+        require_given_gpu()
 
     def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
         settings = self.settings
         pool.start(partial(Worker, self._ribosome.file, settings.development, self._images))
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
-        constants = {
+        constants: dict[str, Any] = {
             "ribosome/file": np.frombuffer(self._ribosome.file, np.uint8),
             "images/shape": [*self._dimensions.image, self._dimensions.classes],
         }
@@ -65,12 +72,12 @@ class Driver(BaseDriver):
             start = time.perf_counter()
             sources = self._ribosome.decode(genotypes)
             adults, seconds = self._develop(generation, sources, genotypes, pool, on_progress)
-            rng = np.random.default_rng(self._seed(_REPRODUCTION, generation))
+            rng = np.random.default_rng(self._seed(REPRODUCTION, generation))
             counts, offspring = serann.reproduce(adults, settings.selection_strength, rng)
 
             novel = [source for source in dict.fromkeys(sources) if _digest(source) not in known]
             known.update({_digest(source): index for index, source in enumerate(novel, len(known))})
-            row: dict[str, Any] = {name: np.array([getattr(a, name) for a in adults]) for name in _TRAITS} | {
+            row: dict[str, Any] = {name: np.array([getattr(a, name) for a in adults]) for name in TRAITS} | {
                 "generation": generation,
                 "genotype": genotypes,
                 "parent": parents,
@@ -82,14 +89,16 @@ class Driver(BaseDriver):
                 "generation_seconds": time.perf_counter() - start,
             }
             rows = {name: [values] for name, values in row.items()} | {"source": novel}
-            missing = {
-                name: values for name, values in constants.items() if name not in archive.attributes["checksums"]
-            }
+            rows |= {} if generation else constants
             ended = _extinction(generation, adults) if offspring is None else None
-            yield Step(rows | missing, generation + 1, {"generations": generation + 1}, describe_generation(row), ended)
+            yield Step(rows, generation + 1, {"generations": generation + 1}, describe_generation(row), ended)
             if offspring is None:
                 return
             previous, genotypes, parents = genotypes, offspring, _parents(counts)
+
+    def sample(self, ranks: int) -> Sample:
+        worker = Worker(self._ribosome.file, self.settings.development, self._images)
+        return sample(self.settings, self._founders, self._ribosome, worker, ranks)
 
     def summary(self, archive: "xarray.DataTree") -> str:
         return describe_run(archive.to_dataset())
@@ -102,14 +111,14 @@ class Driver(BaseDriver):
         pool: Pool,
         on_progress: Callable[[float], None],
     ) -> Iterator[tuple[Any, ...]]:
-        seeds = (self._seed(_DEVELOPMENT, generation, index) for index in range(len(sources)))
+        seeds = (self._seed(DEVELOPMENT, generation, index) for index in range(len(sources)))
         tasks = list(zip(sources, genotypes, seeds, strict=True))
         cost = {source: training_cost(source, self._dimensions) for source in set(sources)}
         results = pool.map(tasks, [cost[s] for s in sources], lambda n: on_progress(generation + n / len(tasks)))
         return zip(*results, strict=True)
 
-    def _seed(self, *key: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.settings.seed, spawn_key=key)
+    def _seed(self, stream: int, generation: int, *index: int) -> np.random.SeedSequence:
+        return seed_of(self.settings.seed, stream, self._offset + generation, *index)
 
 
 def _parents(counts: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
 """From the settings to a ribosome, images and the ancestors' genotypes."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +44,17 @@ def load_images(path: str | Path | None, protocol: Protocol) -> Images:
     except ImagesError as error:
         raise InputError(str(error)) from None
     return images
+
+
+def recorded_images(attributes: Mapping[Any, Any], path: str) -> tuple[Protocol, Images | None]:
+    """An archive's protocol, and the images that it learnt; None for MNIST."""
+    protocol, named = Protocol(**attributes["settings"]["development"]), attributes["settings"]["images"]
+    if named and not path:
+        raise InputError(f"this run learnt the images of {named}: give that file with --images")
+    images = load_images(path, protocol)
+    if images.sha256() != attributes["input_sha256"]["images"]:
+        raise InputError(f"{path or 'MNIST'} does not hold the images that this run learnt")
+    return protocol, images if path else None
 
 
 def founders(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> np.ndarray:

@@ -12,6 +12,7 @@ from .. import RunSettings
 class Settings(RunSettings):
     EXTENT = ("generations",)
     FILES = ("ribosome", "images")
+    USES_GPU = True
 
     system: Literal["serann"] = Field("serann", description="The system that evolves.")
     population: int = Field(1000, ge=1, le=100_000, description="N, the individuals in every generation.")

@@ -5,10 +5,25 @@ import time
 import numpy as np
 
 from ...model.serann import Adult, Developer, Images, Protocol, Ribosome
+from ...mpi.launch import visible_gpus
+from ...mpi.pool import TaskRefused
+
+
+def require_given_gpu() -> None:
+    if gpus := visible_gpus():
+        from ...model.serann.backend import has_gpu
+
+        if not has_gpu:
+            raise TaskRefused(
+                f"this run was given a GPU ({gpus[0]}), but TensorFlow cannot use it: its CUDA libraries are missing, "
+                "or do not suit the driver. `make setup-gpu` installs them. To train on the CPU, ask for no GPU, or "
+                'set CUDA_VISIBLE_DEVICES=""'
+            )
 
 
 class Worker:
     def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None) -> None:
+        require_given_gpu()
         self._developer = Developer(Ribosome(ribosome), protocol, images)
 
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> tuple[Adult, float]:
@@ -18,6 +33,7 @@ class Worker:
 
 class Assayer:
     def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None, offspring: int) -> None:
+        require_given_gpu()
         self._developer, self._offspring = Developer(Ribosome(ribosome), protocol, images, offspring), offspring
 
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> dict[str, np.ndarray]:
