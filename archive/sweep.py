@@ -97,14 +97,15 @@ def open_sweep(path: Path, group: str = "") -> "xarray.Dataset":
     if not (found := [cell for cell in cells if cell is not None]):
         raise ArchiveError(f"no run in {path} has results yet")
     # With an index on every dimension, runs of different sizes line up, and what one lacks is NaN.
-    cells = [found[0].head(0) if cell is None else cell for cell in cells]
+    blanks = {name: "" if variable.dtype.kind in "TO" else np.nan for name, variable in found[0].data_vars.items()}
+    missing = found[0].head(1).map(lambda each: each.where(xarray.DataArray(False), blanks[each.name]), keep_attrs=True)
+    cells = [missing if cell is None else cell for cell in cells]
     cells = [
         cell.assign_coords({d: np.arange(n) for d, n in cell.sizes.items() if d not in cell.coords}) for cell in cells
     ]
     for values in list(grid.axes.values())[:0:-1]:
         cells = [cells[at : at + len(values)] for at in range(0, len(cells), len(values))]
     names = [f"{key}_setting" if key in found[0].variables or key in found[0].dims else key for key in grid.axes]
-    blanks = {name: "" for name, variable in found[0].data_vars.items() if variable.dtype.kind in "TO"}
     whole = xarray.combine_nested(cells, list(names), join="outer", fill_value=blanks, combine_attrs="override")
     labels = ([str(v) if isinstance(v, list) else v for v in values] for values in grid.axes.values())
     whole = whole.assign_coords(dict(zip(names, labels, strict=True))).transpose(*names, ...)

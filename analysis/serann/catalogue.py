@@ -83,17 +83,21 @@ def per_individual(study: xarray.Dataset, table: xarray.DataArray, ids: xarray.D
     )
 
 
+def earlier(values: xarray.DataArray) -> xarray.DataArray:
+    """Each generation's values from the one before. Those of the founders mean nothing."""
+    return values.shift(generation=1, fill_value=0) if values.sizes["generation"] > 1 else values
+
+
 def parents_id(study: xarray.Dataset) -> xarray.DataArray:
     """The `genotype_id` of each individual's parent. A founder's is its own."""
-    earlier = study.genotype_id.shift(generation=1, fill_value=0)
     found = xarray.apply_ufunc(
         partial(np.take_along_axis, axis=-1),
-        earlier,
+        earlier(study.genotype_id),
         study.parent,
         input_core_dims=[["individual"]] * 2,
         output_core_dims=[["individual"]],
         dask="parallelized",
-        output_dtypes=[earlier.dtype],
+        output_dtypes=[study.genotype_id.dtype],
     )
     return found.where(study.parent >= 0, study.genotype_id)
 

@@ -7,16 +7,17 @@ from evolarium.archive.provenance import provenance
 from evolarium.archive.writer import writing
 from evolarium.drivers.serann.variables import VARIABLES, assay_variables
 from evolarium.model import serann
+from tests.model.serann import sources
 
 RIBOSOME = serann.Ribosome.default()
 SETTINGS = experiments.load("serann-demo").settings
-ANCESTOR = RIBOSOME.genotype_of(SETTINGS.ancestors[0])
+ANCESTOR = RIBOSOME.genotype_of(sources.ANCESTOR)
 
 
 def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
     """`develop(alleles, rng)` gives fertility (0 for the dead), survival rate and mutation rate.
     `breed(generation, fertility, mutation rate, rng)` gives the next generation's parents and flipped sites."""
-    rng, known, sources, rows = np.random.default_rng(seed), {}, {}, []
+    rng, known, phenotypes, rows = np.random.default_rng(seed), {}, {}, []
     genotypes, parents, flips = np.resize(founders, (size, 100)), np.full(size, -1), np.zeros((size, 100), bool)
     settings = SETTINGS.model_dump() | {"population": size, "generations": generations}
     attributes = {"system": "serann", "numerics_version": 1, "seed": seed, "settings": settings}
@@ -28,7 +29,9 @@ def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
             keys = list(map(bytes, genotypes))
             if new := [key for key in dict.fromkeys(keys) if key not in known]:
                 decoded = RIBOSOME.decode([list(key) for key in new])
-                known |= {key: sources.setdefault(text, len(sources)) for key, text in zip(new, decoded, strict=True)}
+                known |= {
+                    key: phenotypes.setdefault(text, len(phenotypes)) for key, text in zip(new, decoded, strict=True)
+                }
             fertility, survival, rate = np.broadcast_arrays(*develop(genotypes ^ ANCESTOR, rng), np.zeros(size))[:3]
             viable = fertility > 0
             row = {"generation": generation, "genotype": genotypes, "parent": parents, "n_mutations": flips.sum(axis=1)}
@@ -45,7 +48,7 @@ def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
                 archive.commit({name: [row[name] for row in rows] for name in rows[0]}, {})
                 rows = []
         progress = {"done": generations, "total": generations, "unit": "generations", "line": "", "ended": None}
-        archive.commit({"source": list(sources)}, {"progress": progress})
+        archive.commit({"source": list(phenotypes)}, {"progress": progress})
     return path
 
 

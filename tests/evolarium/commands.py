@@ -8,12 +8,14 @@ from pathlib import Path
 import xarray
 
 import evolarium
+from tests.model.serann.sources import ANCESTOR
 
 BIN = Path(sysconfig.get_path("scripts"))
 EVOLARIUM = str(BIN / "evolarium")
 
 # Too little training to copy well, so that four generations have mutants, new architectures and deaths.
 TINY = {
+    "ancestors": ANCESTOR,
     "population": 7,
     "generations": 4,
     "development.examples": 2000,

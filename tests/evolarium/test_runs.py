@@ -158,7 +158,7 @@ def test_several_ancestors_as_source_or_bits_found_the_population_in_turn(tmp_pa
     ribosome = serann.Ribosome.default()
     text = source(genotype=[conv(1, 8, 5)], merged=["Dense(units=128, activation='relu')"])
     bits = "".join(map(str, ribosome.examples[0]))
-    tree = evolarium.run("serann-demo", tmp_path, ranks=1, **TINY | {"generations": 1}, ancestors=[text, bits])
+    tree = evolarium.run("serann-demo", tmp_path, ranks=1, **TINY | {"generations": 1, "ancestors": [text, bits]})
     assert ribosome.decode(tree["genotype"][0, ::2]) == [text] * 4
     assert (tree["genotype"][0, 1::2] == ribosome.examples[0]).all()
 

@@ -34,7 +34,7 @@ def edit_root(path, change):
 
 def forge(path, name, change):
     """Alter a variable, and its checksum with it."""
-    array = zarr.open_array(path / name, mode="r+", config={"write_empty_chunks": True})
+    array = zarr.open_array(path / name, mode="r+")
     array[...] = change(array[...])
     edit_root(path, lambda root: root["attributes"]["checksums"].update({name: checksum(array[...], 0)}))
 
@@ -103,7 +103,7 @@ def test_a_spoilt_chunk_is_never_read_as_zeros(spoil, tmp_path, capsys):
         ("serann", "next_genotype", lambda values: 1 - values, "`next_genotype`"),
         ("serann", "fertility", lambda values: values + 1, "from 0 to 1"),
         ("grn", "evo50/n_essential", lambda values: values + 1, "counts `edge_essential`"),
-        ("grn", "random/edge_source", lambda values: values * 0, "an edge twice"),
+        ("grn", "random/edge_source", lambda values: values * 0 + 1, "an edge twice"),
         ("grn", "chains/steps", lambda values: values + 1, "histogram"),
         ("sdneat", "evaluations", lambda values: values + 1, "a population for each"),
         ("sdneat", "champion_target", lambda values: values + 99, "is a network"),

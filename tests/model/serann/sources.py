@@ -23,3 +23,6 @@ def source(image=(), genotype=(), merged=(DENSE,), loss_weight="0.3000"):
 
     body = [*lines("X_layer", image), *lines("g_layer", genotype), MERGE, *lines("con", merged)]
     return "\n".join([*body, f"loss_weight = {loss_weight}"])
+
+
+ANCESTOR = source([pool(2)], [conv(1, 16, 5)], ["Dense(units=160, activation='relu')"], "0.2000")

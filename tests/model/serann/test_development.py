@@ -8,12 +8,11 @@ from evolarium.model import serann
 from evolarium.model.serann.backend import keras
 from evolarium.model.serann.examples import split
 from tests.model.serann import keras_twin
-from tests.model.serann.sources import NORM, conv, pool, source
+from tests.model.serann.sources import ANCESTOR, NORM, conv, pool, source
 
 BRIEF = serann.Protocol(examples=1000, evaluation_examples=200, epochs=1, batch_size=100, learning_rate=0.01)
 SHORT = serann.Protocol(examples=15_000, epochs=2, batch_size=125, learning_rate=4e-3)
 MERGED = ["Dense(units=160, activation='relu')"]
-ANCESTOR = source([pool(2)], [conv(1, 16, 5)], MERGED, "0.2000")
 
 
 def test_the_default_protocol_is_the_papers():

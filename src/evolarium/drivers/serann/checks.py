@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray
 
-from ...analysis.serann.catalogue import assays
+from ...analysis.serann.catalogue import assays, earlier
 from ...model import serann
 from ..checks import CannotRecompute, Invariants, Outcome, Supplied, compare
 from .driver import TRAITS
@@ -27,16 +27,12 @@ def _by_generation(function: Any, *arrays: xarray.DataArray) -> xarray.DataArray
     )
 
 
-def _earlier(run: Any, name: str) -> xarray.DataArray:
-    return run[name].shift(generation=1, fill_value=0)
-
-
 def _parents_fit(parent: np.ndarray, counts: np.ndarray) -> bool:
     return counts.min() >= 0 and counts.sum() == len(parent) and (parent == np.repeat(range(len(counts)), counts)).all()
 
 
-def _mutations_fit(genotype: np.ndarray, earlier: np.ndarray, parent: np.ndarray, count: np.ndarray) -> bool:
-    return ((genotype != earlier.take(parent, axis=0, mode="clip")).sum(axis=1) == count).all()
+def _mutations_fit(genotype: np.ndarray, before: np.ndarray, parent: np.ndarray, count: np.ndarray) -> bool:
+    return ((genotype != before.take(parent, axis=0, mode="clip")).sum(axis=1) == count).all()
 
 
 INVARIANTS: Invariants = {
@@ -48,13 +44,13 @@ INVARIANTS: Invariants = {
         (run["parent"][0] == -1) & (run["n_mutations"][0] == 0)
     ),
     "Each generation has as many offspring as individuals, and they stand in the order of their parents.": lambda run: (
-        _by_generation(_parents_fit, run["parent"], _earlier(run, "n_offspring"))[1:]
+        _by_generation(_parents_fit, run["parent"], earlier(run["n_offspring"]))[1:]
     ),
     "Each generation's `genotype` is the last one's `next_genotype`.": lambda run: (
-        run["genotype"] == _earlier(run, "next_genotype")
+        run["genotype"] == earlier(run["next_genotype"])
     ).all(["individual", "site"])[1:],
     "`n_mutations` is the distance from the parent's genotype.": lambda run: _by_generation(
-        _mutations_fit, run["genotype"], _earlier(run, "genotype"), run["parent"], run["n_mutations"]
+        _mutations_fit, run["genotype"], earlier(run["genotype"]), run["parent"], run["n_mutations"]
     )[1:],
     "The dead have no fertility, no offspring and no rates.": lambda run: (
         run["viable"] | ((run["fertility"] == 0) & (run["n_offspring"] == 0) & run["mutation_rate"].isnull())
