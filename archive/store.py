@@ -1,5 +1,6 @@
 """A read-only store in which a lost or damaged chunk is an error. Zarr's own stores read a lost one as zeros."""
 
+import uuid
 import zipfile
 import zlib
 from pathlib import Path
@@ -15,13 +16,14 @@ from .schema import ArchiveError
 class CheckedStore(WrapperStore[Store]):
     def __init__(self, store: Store, path: Path | None = None, folder: str = "") -> None:
         super().__init__(store)
-        self._path, self._folder = path, folder
+        self._path, self._folder, self._opening = path, folder, uuid.uuid4().hex
 
     def _with_store(self, store: Store) -> "CheckedStore":
         return CheckedStore(store, self._path, self._folder)
 
     def __dask_tokenize__(self) -> Any:
-        return str(self._path), self._folder
+        """Two openings of one archive may see different commits, so dask must not take one for the other."""
+        return self._opening
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         try:

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -151,10 +151,13 @@ def _text(value: Any) -> str:
     return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
-def _cluster(address: str | None) -> AbstractContextManager[Any]:
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
     if address is None:
-        return nullcontext()
+        yield
+        return
     try:
+        import dask
         from distributed import Client
     except ImportError:
         raise InputError("--scheduler needs dask.distributed: pip install 'evolarium[distributed]'") from None
@@ -164,7 +167,9 @@ def _cluster(address: str | None) -> AbstractContextManager[Any]:
         raise InputError(f"cannot reach the scheduler {address}: {error}") from None
     if not client.nthreads():
         print("The scheduler has no workers yet; waiting for one.", flush=True)
-    return client
+    # The catalogue of genotypes travels with the tasks, by design.
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "100GB"}):
+        yield
 
 
 def _save(chapters: Sequence["Chapter"], folder: Path, kind: str) -> None:
