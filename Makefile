@@ -7,7 +7,7 @@ ifeq ($(wildcard .venv/.gpu),)
 export CUDA_VISIBLE_DEVICES :=
 endif
 
-.PHONY: setup setup-gpu demo test test-slurm test-long lint verify-science bench lock
+.PHONY: setup setup-gpu demo test test-slurm test-long lint verify-science bench docs lock
 
 setup: $(READY)
 
@@ -55,6 +55,9 @@ bench: setup
 	$(BIN)/python -m benchmarks.sdneat
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.forecast
+
+docs: setup
+	$(BIN)/python docs/generate.py
 
 # Needs uv.
 lock:

@@ -20,7 +20,7 @@ EFFECTS = np.random.default_rng(0).normal(0, 0.004, 100)
 
 def develop(alleles, rng):
     fertility = 0.8 + alleles @ EFFECTS + rng.normal(0, 0.005, len(alleles))
-    return fertility * ~alleles[:, :5].any(axis=1), rng.beta(50, 1, len(alleles)), rng.exponential(0.043, len(alleles))
+    return fertility * ~alleles[:, :5].any(axis=1), rng.beta(50, 1, len(alleles)), rng.exponential(0.025, len(alleles))
 
 
 def timed(*arguments):

@@ -1,24 +1,23 @@
-from importlib import import_module
+import re
 from pathlib import Path
 
 import pytest
 
-DOCS = Path(__file__).parents[1] / "docs"
+from docs import generate
+
+ROOT = Path(__file__).parents[1]
 
 
-def variable_table(system):
-    """One row for each declaration. A variable that all five of GRN's groups share loses its group."""
-    groups = {}
-    for v in import_module(f"evolarium.drivers.{system}.variables").VARIABLES:
-        groups.setdefault((v.name.rpartition("/")[2], v.dimensions, v.dtype, v.description), []).append(v.name)
-    rows = ["| Variable | Dimensions | Type | Meaning |", "| --- | --- | --- | --- |"]
-    for (name, dimensions, dtype, description), names in groups.items():
-        label = ", ".join(f"`{each}`" for each in ([name] if len(names) == 5 else names))
-        rows.append(f"| {label} | {', '.join(dimensions)} | {dtype} | {description} |")
-    return "\n".join(rows)
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_generated_tables_are_up_to_date_and_links_lead_somewhere(page):
+    text = page.read_text("utf-8")
+    assert text == generate.up_to_date(text), "run `make docs`"
+    assert [link for link in re.findall(r"\]\(([\w./-]+)[#)]", text) if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("system", ["serann", "grn"])
-def test_the_docs_list_the_variables_as_they_are_declared(system):
-    table = variable_table(system)
-    assert f"\n{table}\n\n" in (DOCS / "archive.md").read_text(), f"docs/archive.md should have:\n{table}"
+def test_the_tutorial_prints_what_it_shows(monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    text, names = (ROOT / "docs" / "tutorial.md").read_text("utf-8"), {}
+    for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(code, names)
+    assert capsys.readouterr().out.split() == "".join(re.findall(r"```text\n(.*?)```", text, re.DOTALL)).split() != []
