@@ -45,7 +45,8 @@ def _rows(model, prefix):
             default = "required" if field.is_required() else f"`{toml_value(field.default)}`"
             bounds = ((sign, getattr(rule, key, None)) for rule in field.metadata for key, sign in _LIMITS.items())
             limits = ", ".join(f"{sign} {value:,.10g}" for sign, value in bounds if value is not None)
-            yield f"| `{prefix}{name}` | {default if len(default) < 40 else 'see `show`'} | {limits} | {field.description} |"
+            default = default if len(default) < 40 else "see `show`"
+            yield f"| `{prefix}{name}` | {default} | {limits} | {field.description} |"
 
 
 def up_to_date(text):

@@ -82,9 +82,9 @@ def _chapter(archive: xarray.DataTree, name: str) -> Chapter:
         ),
         Section(
             "The champion",
-            f"The best of {LABELS[method]}, from run {run}, with {network.genes['enabled'].sum()} enabled links, "
-            f"of which at most {MOST_LINKS} are drawn. Width is a weight's size, recurrent links bend, and each "
-            "duplicated segment has a colour.",
+            f"The best of {LABELS[method]}, from run {run}, with {network.genes['enabled'].sum()} enabled links. "
+            + f"The {MOST_LINKS} strongest are drawn. " * int(network.genes["enabled"].sum() > MOST_LINKS)
+            + "Width is a weight's size, recurrent links bend, and each duplicated segment has a colour.",
             draw_network(network),
         ),
     ]

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from ..settings import Section
 
 SIDE = 100.0
+_MAX_BODIES = 500_000
 
 
 def _ordered(region: list[float]) -> list[float]:
@@ -64,3 +65,10 @@ class Agents(Section):
         description="In a square of side 100. Walls are [x1, y1, x2, y2], and regions [left, bottom, right, top]. "
         "The robot starts in `start`. Goals and obstacles drift within their region; pursuers start in theirs.",
     )
+
+    @model_validator(mode="after")
+    def _not_too_large(self) -> "Agents":
+        bodies = sum(1 + each.goals.count + each.obstacles.count + each.pursuers.count for each in self.environments)
+        if (count := bodies * (self.layouts + self.unseen_layouts)) > _MAX_BODIES:
+            raise ValueError(f"the layouts would hold {count:,} bodies in all; the limit is {_MAX_BODIES:,}")
+        return self

@@ -2,6 +2,7 @@
 
 import difflib
 import pkgutil
+import re
 import textwrap
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -46,7 +47,10 @@ def load(experiment: str | Path, overrides: Sequence[str] = ()) -> Experiment:
     try:
         values = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{experiment} is not valid TOML: {error}") from None
+        # Escaped, so that a space or a quotation mark from a word processor shows for what it is.
+        place = re.search(r"at line (\d+)", str(error))
+        line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]) if place else ""
+        raise InputError(f"{experiment} is not valid TOML: {error}" + f": {line[:200]!a}" * bool(line)) from None
     model = _settings_class(values.get("system"), experiment)
     for key in model.FILES:
         if values.get(key) and isinstance(values[key], str):
@@ -154,7 +158,7 @@ def _explain(problem: Any, model: type[BaseModel]) -> str:
             return str(problem["ctx"]["error"])
         case "model_type":
             return f"{key} must be a table"
-    return f"{key} {problem['msg'].removeprefix('Input ')}, not {repr(problem['input'])[:100]}"
+    return f"{key} {problem['msg'].removeprefix('Input ').removeprefix('String ')}, not {repr(problem['input'])[:100]}"
 
 
 def _toml_entries(section: BaseModel, path: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Check an archive: its checksums, its invariants, and a sample of its work computed again."""
 
+import os
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
@@ -42,6 +43,9 @@ def verify(path: Path, samples: int, seed: int, supplied: Supplied) -> Iterator[
         raise NotVerified("\n  ".join([f"{path} was altered, or wrongly written. It breaks these rules:", *broken]))
     yield f"Invariants:  all {len(held)} hold."
 
+    if not any(sitting["hardware"]["gpus"] for sitting in attributes["provenance"]):
+        # What was computed without a GPU is recomputed without one.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
     version = import_module(f"evolarium.model.{system}").NUMERICS_VERSION
     try:
         if attributes["numerics_version"] != version:

@@ -224,3 +224,10 @@ def test_a_bad_edge_list_is_refused_with_the_cause(text, message, tmp_path, caps
     (tmp_path / "edges.csv").write_text(text)
     assert execute(["grn", "measure", str(tmp_path / "edges.csv")]) == 2
     assert message in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("row", ["#N/A,2,1", "1,#REF!,1", "#DIV/0!,2,1"])
+def test_a_spreadsheets_error_is_neither_a_comment_nor_a_gene(row, tmp_path, capsys):
+    (tmp_path / "a.csv").write_text(f"source,target,sign\n0,1,1\n# a comment\n{row}\n1,2,1\n")
+    assert execute(["grn", "measure", str(tmp_path / "a.csv")]) == 2
+    assert "line 4: #" in capsys.readouterr().err

@@ -106,6 +106,7 @@ def test_a_bad_setting_is_refused_before_any_work(override, message, tmp_path, c
     ("text", "message"),
     [
         (b'system = "serann"\npopulation = ', "not valid TOML"),
+        ('system =\N{NO-BREAK SPACE}"serann"'.encode(), r"system =\xa0"),
         (b"population = 3", 'needs system = "grn" or system = "sdneat" or system = "serann" above'),
         (b'system = "serann"', "ancestors is required"),
         (b'system = "serann"\n[developmnet]\nepochs = 1', "nearest is [development]"),

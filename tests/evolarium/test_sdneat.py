@@ -132,6 +132,14 @@ def test_the_report_animates_the_users_environments_and_their_names_stay_text(tm
     ("changes", "message"),
     [
         ({"methods": "neet"}, "'neat', 'sdneat' or 'control'"),
+        (
+            {
+                "task": "agents",
+                "agents.unseen_layouts": 9000,
+                "agents.environments": '[{name = "a", goals = {count = 99}}]',
+            },
+            "500,000",
+        ),
         ({"target": 3}, "takes no target"),
         ({"agents.steps": 9}, 'settings for task = "agents"'),
         ({"task": "function"}, "function.inputs"),

@@ -1,6 +1,5 @@
 """`export`."""
 
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,6 +7,7 @@ from cyclopts import Parameter
 
 from ..archive.reader import open_tree
 from ..errors import InputError
+from .files import whole
 
 if TYPE_CHECKING:
     import xarray
@@ -48,15 +48,8 @@ def export(
         raise InputError(f"{archive} holds no results yet")
     if out.exists():
         raise InputError(f"{out} exists: choose another --out")
-    try:
-        folder = tempfile.TemporaryDirectory(dir=out.parent)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
-    # An export that is cut short must not pass for a whole one.
-    with folder:
-        partial = Path(folder.name, "export")
+    with whole(out) as partial:
         _write(tree, kind, method, run, partial)
-        partial.rename(out)
     print(f"The export is in {out}.")
 
 

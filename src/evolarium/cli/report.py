@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..archive.reader import open_tree
 from ..archive.sweep import is_sweep, started
 from ..errors import InputError
+from .files import whole
 
 if TYPE_CHECKING:
     import xarray
@@ -68,13 +69,12 @@ def report(
         for system in systems():
             chapters += _chapters(system, {name: t for name, t in trees.items() if t.attrs["system"] == system})
     try:
-        out.write_text(render(chapters), "utf-8")
+        with whole(out) as partial:
+            partial.write_text(render(chapters), "utf-8")
         if figures:
             _save(chapters, figures, figure_format)
     except OSError as error:
-        raise InputError(
-            f"cannot write {error.filename}: {error.strerror}. Choose another --out or --figures"
-        ) from None
+        raise InputError(f"cannot write to {figures}: {error.strerror}. Choose another --figures") from None
     print(f"The report is in {out}.")
 
 

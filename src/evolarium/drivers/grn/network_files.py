@@ -15,6 +15,8 @@ from ..text import read_text
 
 _COLUMNS = ("source", "target", "sign")
 _NUMBER = re.compile(r"[+-]?\d{1,12}([.,]\d+)?([eE][+-]\d\d?)?")
+# These would pass for comments, or for the names of genes.
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0_]+[!?])")
 _SIGNS = {"+": 1, "-": -1, "activation": 1, "repression": -1, "1": 1, "-1": -1, "0": 0}
 
 
@@ -72,6 +74,9 @@ def _edge_lists(path: Path) -> dict[str, dict[tuple[str, str], int]]:
         raise InputError(f"{path} has two columns named {repeated[0]}")
     networks: dict[str, dict[tuple[str, str], int]] = {}
     for at, (line, row) in enumerate(rows):
+        cells = (cell for name, cell in zip(header, row, strict=False) if name in (*_COLUMNS, "network"))
+        if at > heads[0] and (error := next(filter(_SPREADSHEET_ERROR.fullmatch, cells), None)):
+            raise InputError(f"{path}, line {line}: {error} is a spreadsheet's error, not a value")
         if at <= heads[0] or at in heads or not any(row) or row[0].startswith("#"):
             continue
         cells = dict(zip(header, row + [""] * len(header), strict=False))

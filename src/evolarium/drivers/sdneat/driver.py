@@ -82,7 +82,7 @@ class Driver(BaseDriver):
         yield self._step(results)
 
     def sample(self, ranks: int) -> Sample:
-        return sample(self.settings, ranks)
+        return sample(self.settings, ranks, _SLICE_SECONDS)
 
     def summary(self, archive: "xarray.DataTree") -> str:
         from ...analysis.sdneat.findings import findings

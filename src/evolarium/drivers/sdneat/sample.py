@@ -14,7 +14,7 @@ from .worker import Worker
 _SECONDS = 15.0
 
 
-def sample(settings: Settings, ranks: int) -> Sample:
+def sample(settings: Settings, ranks: int, slice_seconds: float) -> Sample:
     worker, count = Worker(settings), settings.runs * len(settings.methods)
     keys = [((method, run), b"") for run in range(settings.runs) for method in range(len(settings.methods))]
     # One generation loads the kernels, which is part of starting up.
@@ -40,6 +40,9 @@ def sample(settings: Settings, ranks: int) -> Sample:
     values |= {
         f"champion_{name}": (genes[name], count * len(genes) / len(advances)) for name in ("weight", "innovation")
     }
+    # A replaced variable of one chunk leaves its last version behind.
+    copies = 1 + (each * count / ranks > slice_seconds)
+    values = {name: (own, copies * total) for name, (own, total) in values.items()}
     kept = np.frombuffer(b"".join(a.checkpoint for a in advances[: len(ended) or 1]), np.uint8)
     values["checkpoints/file"] = kept, (checkpoints := count * len(kept) / max(1, len(ended)))
     caveat = (

@@ -20,7 +20,7 @@ from .driver import training_cost
 from .founders import recorded_images
 from .seeds import source_hash, training_seed
 from .variables import assay_variables
-from .worker import Assayer, require_given_gpu
+from .worker import Assayer, on_given_gpu, require_given_gpu
 
 # One training serves genotypes with at most this many sites in all, which bounds its outputs' memory.
 _SITES_A_TASK = 6400
@@ -82,7 +82,7 @@ class Assay:
     def steps(self, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[tuple[dict[str, Any], int]]:
         """Rows to commit, and the genotypes that are then done."""
         request, done, lots = self.request, self.done, iter(self._lots)
-        pool.start(partial(Assayer, self._ribosome.file, self._protocol, self._images, request.offspring))
+        pool.start(partial(on_given_gpu, Assayer, self._ribosome.file, self._protocol, self._images, request.offspring))
         while chosen := list(islice(lots, -(-_TASKS_A_RANK * pool.size // request.trainings))):
             tasks = [(*lot, training_seed(self._seed, lot[0], n)) for lot in chosen for n in range(request.trainings)]
             costs = np.repeat([training_cost(source, self._dimensions) for source, _ in chosen], request.trainings)

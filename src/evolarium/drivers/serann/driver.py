@@ -20,7 +20,7 @@ from .sample import sample
 from .seeds import DEVELOPMENT, REPRODUCTION, seed_of
 from .settings import Settings
 from .variables import VARIABLES
-from .worker import Worker, require_given_gpu
+from .worker import Worker, on_given_gpu, require_given_gpu
 
 if TYPE_CHECKING:
     import xarray
@@ -57,7 +57,7 @@ class Driver(BaseDriver):
 
     def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
         settings = self.settings
-        pool.start(partial(Worker, self._ribosome.file, settings.development, self._images))
+        pool.start(partial(on_given_gpu, Worker, self._ribosome.file, settings.development, self._images))
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
         constants: dict[str, Any] = {
             "ribosome/file": np.frombuffer(self._ribosome.file, np.uint8),

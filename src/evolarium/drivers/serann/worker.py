@@ -1,6 +1,8 @@
 """What each rank does with a task."""
 
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +23,14 @@ def require_given_gpu() -> None:
             )
 
 
+def on_given_gpu(make: Callable[..., Any], *arguments: Any) -> Any:
+    """Each rank looks at its own GPU before it makes its worker."""
+    require_given_gpu()
+    return make(*arguments)
+
+
 class Worker:
     def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None) -> None:
-        require_given_gpu()
         self._developer = Developer(Ribosome(ribosome), protocol, images)
 
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> tuple[Adult, float]:
@@ -33,7 +40,6 @@ class Worker:
 
 class Assayer:
     def __init__(self, ribosome: bytes, protocol: Protocol, images: Images | None, offspring: int) -> None:
-        require_given_gpu()
         self._developer, self._offspring = Developer(Ribosome(ribosome), protocol, images, offspring), offspring
 
     def __call__(self, task: tuple[str, np.ndarray, np.random.SeedSequence]) -> dict[str, np.ndarray]:
