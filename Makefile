@@ -55,6 +55,8 @@ bench: setup
 	$(BIN)/python -m benchmarks.sdneat
 	$(BIN)/python -m benchmarks.report
 	$(BIN)/python -m benchmarks.forecast
+	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.commands
 
 docs: setup
 	$(BIN)/python docs/generate.py

@@ -25,7 +25,7 @@ def main():
         def start(self, make_worker):
             pass
 
-        def map(self, tasks, costs, on_result):
+        def map(self, tasks, costs, on_result, families):
             start = time.perf_counter()
             pools = (Pool.of(genotype ^ (rng.random((2, 100)) < 0.001)) for _, genotype, _ in tasks)
             results = [(Adult(0.9 + rng.random() / 20, rng.random(), rng.random(), pool=pool), 1.0) for pool in pools]

@@ -11,16 +11,18 @@ import sys
 import threading
 import traceback
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
+from .families import Families
 from .launch import LaunchError, launched_ranks
 
 # A blocking MPI call spins, and would starve a working rank on the same core.
 _POLL_SECONDS = 0.003
 # A rank that is at work can only be told to stop, and each look takes time from its task.
 _BUSY_POLL_SECONDS = 0.1
+_RECENT_FAMILIES = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 Worker = Callable[[Any], Any]
@@ -51,6 +53,7 @@ class Pool:
         self._comm = comm
         self.rank: int = comm.rank if comm else 0
         self.size: int = comm.size if comm else 1
+        self._recent: list[deque[float]] = [deque(maxlen=_RECENT_FAMILIES) for _ in range(self.size)]
         self._launcher = os.getppid()
         self._orders: queue.SimpleQueue[_Message] = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue[_Message] = queue.SimpleQueue()
@@ -62,12 +65,21 @@ class Pool:
             self._send(rank, "start", make_worker)
 
     def map(
-        self, tasks: Sequence[Any], costs: Sequence[float], on_result: Callable[[int], None] = lambda done: None
+        self,
+        tasks: Sequence[Any],
+        costs: Sequence[float],
+        on_result: Callable[[int], None] = lambda done: None,
+        families: bool = False,
     ) -> list[Any]:
-        """The tasks' results, in the tasks' order."""
-        waiting = deque((index, tasks[index]) for index in sorted(range(len(tasks)), key=costs.__getitem__)[::-1])
+        """The tasks' results, in the tasks' order. With `families`, ranks keep to tasks of the costs that they know."""
+        if families:
+            chooser = Families(tasks, costs, self._recent)
+            ended = self._run(chooser, chooser.take)
+        else:
+            order = sorted(range(len(tasks)), key=costs.__getitem__)[::-1]
+            ended = self.drain(deque((index, tasks[index]) for index in order))
         results: dict[int, Any] = {}
-        for index, result in self.drain(waiting):
+        for index, result in ended:
             results[index] = result
             on_result(len(results))
         return [results[index] for index in range(len(tasks))]
@@ -77,11 +89,14 @@ class Pool:
 
         The caller may add to the queue between results.
         """
+        return self._run(waiting, lambda rank: waiting.popleft())
+
+    def _run(self, waiting: Sized, take: Callable[[int], tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:
         idle = list(range(self.size))
         running: dict[int, Any] = {}
         while waiting or running:
             while waiting and idle:
-                running[idle[-1]], task = waiting.popleft()
+                running[idle[-1]], task = take(idle[-1])
                 self._send(idle.pop(), "task", task)
             kind, rank, body = self._receive()
             if kind == "signal":

@@ -23,7 +23,11 @@ def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
     attributes = {"system": "serann", "numerics_version": 1, "seed": seed, "settings": settings}
     with writing(path) as archive:
         archive.declare(VARIABLES, {"individual": size, "site": 100})
-        archive.commit({}, attributes | {"provenance": [provenance(1, [])]})
+        archive.commit(
+            {},
+            attributes
+            | {"provenance": [provenance(1, [])], "input_sha256": {"images": serann.Images.mnist().sha256()}},
+        )
         archive.commit({"ribosome/file": np.frombuffer(RIBOSOME.file, np.uint8), "images/shape": [28, 28, 1, 10]}, {})
         for generation in range(generations):
             keys = list(map(bytes, genotypes))

@@ -2,11 +2,13 @@ import json
 import os
 import subprocess
 import sys
+from collections import deque
 from pathlib import Path
 
 import pytest
 
 from evolarium.mpi import launch
+from evolarium.mpi.families import Families
 from evolarium.mpi.pool import join
 
 PROGRAM = [sys.executable, str(Path(__file__).with_name("program.py"))]
@@ -39,6 +41,18 @@ def test_the_costliest_task_goes_first():
         pool.start(lambda: order.append)
         pool.map("abcd", [2, 9, 1, 5])
     assert order == list("bdac")
+
+
+def test_ranks_keep_to_their_families_and_every_task_is_given_once():
+    costs = [1] * 20 + [2] * 10 + [9]
+    families, given, clocks = Families(range(31), costs, [deque(maxlen=4), deque(maxlen=4)]), [[], []], [0, 0]
+    while families:
+        rank = clocks.index(min(clocks))
+        index, task = families.take(rank)
+        given[rank].append(task)
+        clocks[rank] += costs[index]
+    assert sorted(given[0] + given[1]) == list(range(31)) and given[0][0] == 30
+    assert abs(clocks[0] - clocks[1]) <= 1 and {costs[task] for task in given[0]} == {9, 1}
 
 
 def test_ranks_that_mpi_does_not_join_are_refused():

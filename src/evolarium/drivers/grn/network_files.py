@@ -74,9 +74,9 @@ def _edge_lists(path: Path) -> dict[str, dict[tuple[str, str], int]]:
         raise InputError(f"{path} has two columns named {repeated[0]}")
     networks: dict[str, dict[tuple[str, str], int]] = {}
     for at, (line, row) in enumerate(rows):
-        cells = (cell for name, cell in zip(header, row, strict=False) if name in (*_COLUMNS, "network"))
-        if at > heads[0] and (error := next(filter(_SPREADSHEET_ERROR.fullmatch, cells), None)):
-            raise InputError(f"{path}, line {line}: {error} is a spreadsheet's error, not a value")
+        used = (cell for name, cell in zip(header, row, strict=False) if name in (*_COLUMNS, "network"))
+        if at > heads[0] and (fault := next(filter(_SPREADSHEET_ERROR.fullmatch, used), None)):
+            raise InputError(f"{path}, line {line}: {fault} is a spreadsheet's error, not a value")
         if at <= heads[0] or at in heads or not any(row) or row[0].startswith("#"):
             continue
         cells = dict(zip(header, row + [""] * len(header), strict=False))

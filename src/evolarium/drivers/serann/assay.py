@@ -88,7 +88,7 @@ class Assay:
             costs = np.repeat([training_cost(source, self._dimensions) for source, _ in chosen], request.trainings)
             genotypes = np.concatenate([each for _, each in chosen])
             tell = partial(_tell, on_progress, done, len(genotypes) / len(tasks))
-            results = pool.map(tasks, costs.tolist(), tell)
+            results = pool.map(tasks, costs.tolist(), tell, families=True)
             by_lot = [results[start : start + request.trainings] for start in range(0, len(tasks), request.trainings)]
             rows = {name: np.concatenate([_stacked(lot, name) for lot in by_lot]) for name in results[0]}
             counts = np.maximum(1, rows["viable"].sum(axis=1, keepdims=True))

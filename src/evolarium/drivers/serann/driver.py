@@ -114,7 +114,9 @@ class Driver(BaseDriver):
         seeds = (self._seed(DEVELOPMENT, generation, index) for index in range(len(sources)))
         tasks = list(zip(sources, genotypes, seeds, strict=True))
         cost = {source: training_cost(source, self._dimensions) for source in set(sources)}
-        results = pool.map(tasks, [cost[s] for s in sources], lambda n: on_progress(generation + n / len(tasks)))
+        # An architecture has a cost of its own, and a rank keeps its trace.
+        costs = [cost[source] for source in sources]
+        results = pool.map(tasks, costs, lambda n: on_progress(generation + n / len(tasks)), families=True)
         return zip(*results, strict=True)
 
     def _seed(self, stream: int, generation: int, *index: int) -> np.random.SeedSequence:
