@@ -38,7 +38,8 @@ def _number(mean: float, error: float) -> str:
     return (
         "-"
         if np.isnan(mean)
-        else f"{mean:{digits}}" + ("" if np.isnan(error) else f" ± {error:{digits.replace('3', '2')}}")
+        else f"{mean:{digits}}"
+        + ("" if np.isnan(error) else f"\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{error:{digits.replace('3', '2')}}")
     )
 
 

@@ -144,6 +144,9 @@ def check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path)
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
     was, now = experiments.flatten(attributes["settings"]), experiments.flatten(recorded(driver.settings))
     hashes = attributes["input_sha256"]
+    if not attributes["progress"]["done"] and hashes.keys() == driver.inputs.keys():
+        # No result rests on them yet, so a function that failed at once can be corrected.
+        hashes = driver.inputs
     differences = [
         f"  {key}: {was.get(key)!r} in the archive, {now.get(key)!r} now"
         for key in was | now

@@ -102,6 +102,12 @@ def test_a_faulty_function_stops_the_run_and_what_was_finished_is_kept(own, tmp_
     assert evolarium.open(tmp_path / "out")["n_generations"].values.ravel().tolist() == [30, 4, 0]
 
 
+def test_a_function_can_be_corrected_until_a_result_rests_on_it(own, tmp_path):
+    for body, status in (("None", 2), ("0.125", 0), ("0.5", 2)):
+        (tmp_path / "mine.py").write_text(f"def score(network):\n    return {body}\n")
+        command(arguments(tmp_path / "out", own, generations=2), status=status)
+
+
 def test_a_champion_is_a_function_and_exports_as_itself(xor, tmp_path):
     network = evolarium.champion(xor)
     assert execute(["export", str(xor), "--format=json", f"--out={tmp_path / 'a.json'}"]) == 0
