@@ -96,13 +96,21 @@ def open_sweep(path: Path, group: str = "") -> "xarray.Dataset":
     cells: list[Any] = [run.to_dataset(inherit=False) if isinstance(run, xarray.DataTree) else None for run in runs]
     if not (found := [cell for cell in cells if cell is not None]):
         raise ArchiveError(f"no run in {path} has results yet")
-    # With an index on every dimension, runs of different sizes line up, and what one lacks is NaN.
+    sizes = {name: max(cell.sizes[name] for cell in found) for name in found[0].dims}
     blanks = {name: "" if variable.dtype.kind in "TO" else np.nan for name, variable in found[0].data_vars.items()}
-    missing = found[0].head(1).map(lambda each: each.where(xarray.DataArray(False), blanks[each.name]), keep_attrs=True)
-    cells = [missing if cell is None else cell for cell in cells]
-    cells = [
-        cell.assign_coords({d: np.arange(n) for d, n in cell.sizes.items() if d not in cell.coords}) for cell in cells
-    ]
+
+    def padded(cell: xarray.Dataset) -> xarray.Dataset:
+        """Dimensions that count from 0 grow to the largest. Those of names are left for the join to line up."""
+        counting = [name for name in sizes if cell[name].dtype.kind == "i"]
+        plain, lacking = cell.drop_vars(counting, errors="ignore"), {}
+        for name, variable in plain.data_vars.items():
+            if ends := {d: (0, sizes[d] - n) for d, n in variable.sizes.items() if d in counting and n < sizes[d]}:
+                lacking[name] = _padded_text(variable, ends) if blanks[name] == "" else variable.pad(ends)
+        coordinates = {name: np.arange(sizes[name]) for name in counting if name in cell.coords}
+        return xarray.Dataset({**plain.data_vars, **lacking}, coordinates)
+
+    missing = padded(found[0]).map(lambda each: each.where(xarray.DataArray(False), blanks[each.name]), keep_attrs=True)
+    cells = [missing if cell is None else padded(cell) for cell in cells]
     for values in list(grid.axes.values())[:0:-1]:
         cells = [cells[at : at + len(values)] for at in range(0, len(cells), len(values))]
     names = [f"{key}_setting" if key in found[0].variables or key in found[0].dims else key for key in grid.axes]
@@ -110,3 +118,12 @@ def open_sweep(path: Path, group: str = "") -> "xarray.Dataset":
     labels = ([str(v) if isinstance(v, list) else v for v in values] for values in grid.axes.values())
     whole = whole.assign_coords(dict(zip(names, labels, strict=True))).transpose(*names, ...)
     return whole.drop_attrs(deep=False).assign_attrs(settings=grid.shared)
+
+
+def _padded_text(texts: "xarray.DataArray", ends: dict[Any, tuple[int, int]]) -> "xarray.DataArray":
+    """Dask pads only with numbers. Text has one dimension."""
+    import dask.array
+
+    ((_, count),) = ends.values()
+    blanks = dask.array.full(count, "", texts.dtype, chunks=-1)
+    return type(texts)(dask.array.concatenate([texts.data, blanks]), dims=texts.dims, attrs=texts.attrs)

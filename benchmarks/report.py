@@ -1,6 +1,7 @@
 """The SeRANN report on a synthetic archive of the paper's size, alone and on a dask cluster."""
 
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,9 @@ def synthetic(path, generations):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        archive = synthetic(Path(folder, "archive"), 6000)
+        # In a process of its own, because a child's peak memory starts from its parent's.
+        with ProcessPoolExecutor(1) as pool:
+            archive = pool.submit(synthetic, Path(folder, "archive"), 6000).result()
         print("alone:", timed(["report", archive, "--out=alone.html"], folder), flush=True)
         with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
             cost = timed(["report", archive, "--out=cluster.html", "--scheduler", cluster.scheduler_address], folder)

@@ -20,8 +20,8 @@ from .launch import LaunchError, launched_ranks
 
 # A blocking MPI call spins, and would starve a working rank on the same core.
 _POLL_SECONDS = 0.003
-# A rank that is at work can only be told to stop, and each look takes time from its task.
-_BUSY_POLL_SECONDS = 0.1
+# A rank that is at work, or alone, can only be told to stop, and each look takes time from its task.
+_SLOW_POLL_SECONDS = 0.1
 _RECENT_FAMILIES = 4
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
@@ -149,7 +149,7 @@ class Pool:
                 if arrived := self._comm.improbe():
                     return arrived.recv()
             try:
-                return self._inbox.get(timeout=_POLL_SECONDS if self._comm and not busy else _BUSY_POLL_SECONDS)
+                return self._inbox.get(timeout=_POLL_SECONDS if self._comm and not busy else _SLOW_POLL_SECONDS)
             except queue.Empty:
                 pass
 

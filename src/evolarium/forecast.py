@@ -1,6 +1,5 @@
 """A dry run: time a sample of the work in this process, and say what the whole would take."""
 
-import resource
 import time
 from datetime import timedelta
 from math import prod
@@ -27,7 +26,7 @@ def forecast(settings: RunSettings, out: Path | None, ranks: int) -> str:
         share = 0 if attributes["progress"]["ended"] else 1 - attributes["progress"]["done"] / driver.total
     sample = driver.sample(ranks)
     starting = time.time() - psutil.Process().create_time() - sample.timed_seconds
-    rank_bytes = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    rank_bytes = psutil.Process().memory_info().rss
     memory = ranks * rank_bytes + sample.leader_bytes
     return "\n".join(
         [

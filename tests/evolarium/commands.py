@@ -1,5 +1,6 @@
 """Run the real command, as a user would."""
 
+import shutil
 import subprocess
 import sysconfig
 import time
@@ -10,6 +11,8 @@ import xarray
 import evolarium
 from tests.model.serann.sources import ANCESTOR
 
+REFERENCE = Path(__file__).parents[2] / "archive" / "reference"
+FORMATS = Path(__file__).parents[1] / "formats"
 BIN = Path(sysconfig.get_path("scripts"))
 EVOLARIUM = str(BIN / "evolarium")
 
@@ -57,6 +60,11 @@ def command(arguments, status=0, launcher=(), **options):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def unzipped(system, folder):
+    shutil.unpack_archive(FORMATS / f"{system}-1.zip", folder)
+    return folder / f"{system}-1"
 
 
 def wait_for(condition):

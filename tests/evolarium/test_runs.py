@@ -152,6 +152,8 @@ def test_a_population_that_dies_out_leaves_a_readable_archive(tmp_path):
     assert run.sizes["generation"] == 1 and not run.viable.any() and not run.n_offspring.any()
     assert "NaN" in command(["status", tmp_path]).stdout
     assert "nothing left to run" in command(arguments).stdout
+    assert execute(["report", str(tmp_path)]) == 0 and "died out" in (tmp_path / "report.html").read_text()
+    assert execute(["verify", str(tmp_path), "--samples=0"]) == 0
 
 
 def test_several_ancestors_as_source_or_bits_found_the_population_in_turn(tmp_path):
@@ -205,6 +207,7 @@ def test_a_new_ribosome_of_another_length_runs(tmp_path):
     run = xarray.open_zarr(tmp_path / "run")
     assert run.sizes["site"] == 40 and run.viable.all()
     assert run.attrs["settings"]["ribosome"] == "short.npz"
+    assert execute(["report", str(tmp_path / "run")]) == 0
 
 
 def test_the_numerics_version_pins_the_result(tmp_path):

@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import subprocess
-from pathlib import Path
 
 import alifedata_phyloinformatics_convert as apc
 import numpy as np
@@ -21,9 +20,8 @@ from evolarium.archive.reader import read_root
 from evolarium.cli import execute
 from evolarium.model import serann
 from tests.analysis.synthetic import ANCESTOR, wright_fisher, write
-from tests.evolarium.commands import EVOLARIUM, assert_identical, command, tiny, wait_for
+from tests.evolarium.commands import EVOLARIUM, REFERENCE, assert_identical, command, tiny, wait_for
 
-REFERENCE = Path(__file__).parents[2] / "archive" / "reference"
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 

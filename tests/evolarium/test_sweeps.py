@@ -9,8 +9,7 @@ import pytest
 import evolarium
 from evolarium.archive.sweep import Grid, folder, join_grid
 from evolarium.cli import execute
-from tests.evolarium.commands import assert_identical, command
-from tests.evolarium.test_trust import unzipped
+from tests.evolarium.commands import REFERENCE, assert_identical, command, unzipped
 
 
 def sweep(out, *more):
@@ -53,6 +52,24 @@ def test_the_other_systems_open_and_report_as_sweeps(system, group, name, tmp_pa
     )
     assert whole[name][0].isnull().all()
     assert execute(["report", str(tmp_path / "sweep")]) == 0
+
+
+def test_runs_of_different_sizes_and_methods_line_up(tmp_path):
+    grid = Grid({"size": [1, 2], "replicate": [0]}, {})
+    for system, other in (("serann", "serann-small"), ("sdneat", None)):
+        join_grid(tmp_path / system, grid)
+        small, large = (tmp_path / system / folder(cell) for cell in grid.cells())
+        shutil.move(unzipped(system, tmp_path), small)
+        if other:
+            shutil.copytree(REFERENCE / other, large)
+        else:
+            evolarium.run("sdneat-xor", large, ranks=1, runs=5, methods=["sdneat"])
+        whole = evolarium.open_sweep(tmp_path / system).isel(replicate=0).compute()
+        for size, path in ((1, small), (2, large)):
+            for name, own in evolarium.open(path).to_dataset().compute().data_vars.items():
+                found = whole[name].sel({"size": size} | ({"method": own.method} if "method" in own.dims else {}))
+                np.testing.assert_array_equal(found.head(dict(own.sizes)), own)
+    assert whole.evaluations.count(["method", "run"]).values.tolist() == [9, 5]
 
 
 @pytest.mark.parametrize(

@@ -15,15 +15,9 @@ import evolarium
 from evolarium.archive.checksums import checksum
 from evolarium.archive.reader import ROOT, read_root
 from evolarium.cli import execute
-from tests.evolarium.commands import command, tiny
+from tests.evolarium.commands import FORMATS, command, tiny, unzipped
 
-FORMATS = Path(__file__).parents[1] / "formats"
 SYSTEMS = ["serann", "grn", "sdneat"]
-
-
-def unzipped(system, folder):
-    shutil.unpack_archive(FORMATS / f"{system}-1.zip", folder)
-    return folder / f"{system}-1"
 
 
 def edit_root(path, change):

@@ -1,5 +1,6 @@
 """The `evolarium` command. Each subcommand imports what it needs, so that the quick ones stay quick."""
 
+import logging
 import os
 import sys
 import traceback
@@ -56,6 +57,8 @@ def main() -> NoReturn:
     # A copy, because descriptor 2 is silenced while TensorFlow loads on another thread.
     sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
     sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", errors="surrogateescape", closefd=False)
+    # Keras imports it too, so every rank would remark on a home folder that cannot be written.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     status = execute(sys.argv[1:])
     try:
         sys.stdout.flush()
