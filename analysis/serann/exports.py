@@ -54,7 +54,9 @@ def write_tree_sequence(run: xarray.Dataset, path: Path) -> None:
     )
     root = tables.nodes.add_row(time=generations)
     above = np.where(parents < 0, root, (nodes // size - 1) * size + parents).astype(np.int32)
-    tables.edges.set_columns(left=np.zeros(count), right=np.full(count, float(sites)), parent=above, child=nodes)
+    # Latest generation first is the order that tskit wants, since individuals stand in the order of their parents.
+    order = nodes.reshape(generations, size)[::-1].ravel()
+    tables.edges.set_columns(left=np.zeros(count), right=np.full(count, float(sites)), parent=above[order], child=order)
 
     previous = run.genotype[0, :1].values
     for position, allele in enumerate(previous[0]):
@@ -75,7 +77,7 @@ def write_tree_sequence(run: xarray.Dataset, path: Path) -> None:
     software = {"name": "evolarium", "version": run.attrs["provenance"][-1]["packages"]["evolarium"]}
     record = {"schema_version": "1.0.0", "software": software, "parameters": run.attrs["settings"], "environment": {}}
     tables.provenances.add_row(json.dumps(record), run.attrs["provenance"][-1]["started"])
-    tables.sort()
+    tables.sort(edge_start=count)
     tables.build_index()
     tables.compute_mutation_parents()
     tables.tree_sequence().dump(path)

@@ -38,7 +38,8 @@ def verify(path: Path, samples: int, seed: int, supplied: Supplied) -> Iterator[
         return
 
     tree = open_tree(path)
-    (held,) = dask.compute({rule: holds(tree) for rule, holds in checks.INVARIANTS.items()}, scheduler="synchronous")
+    # One rule at a time, so that no chunk is held in memory for another.
+    held = {rule: dask.compute(holds(tree))[0] for rule, holds in checks.INVARIANTS.items()}
     if broken := [rule for rule, result in held.items() if not np.all(result)]:
         raise NotVerified("\n  ".join([f"{path} was altered, or wrongly written. It breaks these rules:", *broken]))
     yield f"Invariants:  all {len(held)} hold."
