@@ -59,9 +59,14 @@ class Results:
         )
 
     def ends(self, series: xarray.DataArray) -> tuple[float, float]:
-        """A series' first value, and its mean over the last tenth of the generations in which it has one."""
-        values = series.values[np.isfinite(series.values)]
-        return (values[0], values[-max(1, len(values) // 10) :].mean()) if len(values) else (np.nan, np.nan)
+        """A series' first value, and its mean over the last tenth of the generations in which anyone lived.
+
+        That is NaN if it has no value there, as robustness has none once mutation has stopped.
+        """
+        values = series.values[self.trends.viable.values > 0]
+        last = values[-max(1, len(values) // 10) :]
+        known, last = values[np.isfinite(values)], last[np.isfinite(last)]
+        return known[0] if len(known) else np.nan, last.mean() if len(last) else np.nan
 
     def name_of(self, genotype: np.ndarray) -> str:
         ends = self.study.variant_genotype.values[self.descent.variant.values[[0, -1]]]

@@ -16,6 +16,8 @@ import xarray
 from distributed import LocalCluster
 
 import evolarium
+from evolarium.analysis.serann.findings import measures
+from evolarium.analysis.serann.results import Results
 from evolarium.archive.reader import read_root
 from evolarium.cli import execute
 from evolarium.model import serann
@@ -128,6 +130,14 @@ def test_a_run_with_little_in_it_gets_a_sensible_page(shape, finding, tmp_path):
     assert execute(["report", str(simulated(tmp_path, *shape))]) == 0
     text = re.sub(r'src="[^"]*"', "", (tmp_path / "report.html").read_text())
     assert finding in text and not re.search(r"\bnan\b", text)
+
+
+def test_a_measure_that_stops_early_is_not_given_for_the_end(tmp_path):
+    def develop(alleles, rng):
+        return 0.9, 1, np.where(alleles.any(axis=1), 0.0, 5.0)
+
+    write(tmp_path, 10, 30, develop, wright_fisher(np.full(100, 0.01)))
+    assert {name: ours for name, ours, _ in measures(Results.of(evolarium.open(tmp_path)))}["Robustness"] == "-"
 
 
 def test_runs_are_compared_and_figures_saved(run, tmp_path):
