@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import zarr
 
-from .reader import folder_in_zip, nodes, read_root
+from .reader import nodes, read_root
 from .schema import ArchiveError, is_repeatable
 from .store import checked_store
 
@@ -22,8 +22,7 @@ def checksum(block: np.ndarray, so_far: int) -> int:
 
 def committed(path: Path) -> Any:
     """The root group as of the latest commit."""
-    store = checked_store(path, folder_in_zip(path) if path.is_file() else None)
-    return zarr.open_consolidated(store, mode="r", zarr_format=3)
+    return zarr.open_consolidated(checked_store(path), mode="r", zarr_format=3)
 
 
 def blocks(array: zarr.Array) -> Iterator[np.ndarray]:

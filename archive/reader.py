@@ -63,7 +63,7 @@ def open_tree(path: Path) -> "xarray.DataTree":
     from .store import checked_store
 
     read_root(path)
-    store: Any = checked_store(path, folder_in_zip(path) if path.is_file() else None)
+    store: Any = checked_store(path)
     return xarray.open_datatree(store, engine="zarr", chunks={}, consolidated=True, zarr_format=3, decode_times=False)
 
 

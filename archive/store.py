@@ -10,6 +10,7 @@ import google_crc32c
 from zarr.abc.store import Store
 from zarr.storage import LocalStore, WrapperStore, ZipStore
 
+from .reader import folder_in_zip
 from .schema import ArchiveError
 
 
@@ -43,8 +44,8 @@ class CheckedStore(WrapperStore[Store]):
         return ArchiveError(f"{self._path} is damaged: `{variable}` has a chunk, {key}, that {fault}")
 
 
-def checked_store(path: Path, folder_in_zip: str | None = None) -> CheckedStore:
+def checked_store(path: Path) -> CheckedStore:
     """The path is made absolute, for dask workers that have another working directory."""
-    if folder_in_zip is None:
+    if not path.is_file():
         return CheckedStore(LocalStore(path.absolute(), read_only=True), path)
-    return CheckedStore(ZipStore(path.absolute(), mode="r"), path, folder_in_zip)
+    return CheckedStore(ZipStore(path.absolute(), mode="r"), path, folder_in_zip(path))

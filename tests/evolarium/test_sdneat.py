@@ -108,6 +108,11 @@ def test_a_function_can_be_corrected_until_a_result_rests_on_it(own, tmp_path):
         command(arguments(tmp_path / "out", own, generations=2), status=status)
 
 
+def test_an_experiment_is_read_once_so_it_can_come_down_a_pipe(tmp_path):
+    command(arguments(tmp_path, "/dev/stdin", runs=1), input=experiments.catalogue()["sdneat-xor"])
+    assert evolarium.open(tmp_path)["evaluations"].all()
+
+
 def test_a_champion_is_a_function_and_exports_as_itself(xor, tmp_path):
     network = evolarium.champion(xor)
     assert execute(["export", str(xor), "--format=json", f"--out={tmp_path / 'a.json'}"]) == 0

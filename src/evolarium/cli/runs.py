@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..api import as_rank, lead_run, run_words
 from ..errors import InputError
 from ..mpi import launch
+from ..mpi.pool import Pool
 from .ranks import Overrides, Ranks, on_ranks, with_seed
 
 if TYPE_CHECKING:
@@ -65,9 +66,18 @@ def run(
         return _dry_run(load(experiment, overrides).settings, out, ranks)
     if out is None:
         raise InputError("--out must name the archive's directory")
-    # Under a launcher only rank 0 reads the experiment, so that a fault in it is told once.
-    uses_gpu = bool(launch.launched_ranks()) or load(experiment, overrides).settings.USES_GPU
-    on_ranks(ranks, run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out), uses_gpu)
+    words = run_words(experiment, overrides, out)
+    if launch.launched_ranks():
+        # Only rank 0 reads the experiment, so that a fault in it is told once.
+        return on_ranks(ranks, words, partial(lead_run, experiment, overrides, out))
+    settings = load(experiment, overrides).settings
+    on_ranks(ranks, words, partial(_lead, settings, out), settings.USES_GPU)
+
+
+def _lead(settings: "RunSettings", out: Path, pool: Pool) -> None:
+    from ..runner import lead
+
+    lead(settings, out, pool)
 
 
 def _dry_run(settings: "RunSettings", out: Path | None, ranks: int | None) -> None:
@@ -75,7 +85,7 @@ def _dry_run(settings: "RunSettings", out: Path | None, ranks: int | None) -> No
         raise InputError(f"ranks must be at least 1, not {ranks}")
     count = ranks or launch.launched_ranks() or launch.local_ranks(None, settings.USES_GPU)
 
-    def lead(pool: object) -> None:
+    def lead(pool: Pool) -> None:
         from ..forecast import forecast
 
         print(forecast(settings, out, count))

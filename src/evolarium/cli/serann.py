@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, cast
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -130,11 +130,10 @@ def _screen(experiment: str, overrides: list[str], candidates: int | None, out: 
     from ..experiments import load
     from ..runner import lead
 
-    settings = load(experiment).settings
+    # Any one ancestor holds the place of those to be generated, which depend on the other settings.
+    settings = load(experiment, [*overrides, *["ancestors=0"] * bool(candidates)]).settings
     if not isinstance(settings, Settings):
         raise InputError(f"{experiment} is an experiment of {settings.system}, but ancestors are SeRANN's")
-    # Any one ancestor holds the place of those to be generated, which depend on the other settings.
-    settings = cast(Settings, load(experiment, [*overrides, *["ancestors=0"] * bool(candidates)]).settings)
     if candidates:
         settings = settings.model_copy(update={"ancestors": generated(settings, candidates)})
     lead(settings, out, pool)
