@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-_PACKAGES = ("evolarium", "tensorflow", "keras", "numba", "numpy", "zarr", "xarray", "dask", "mpi4py")
+_PACKAGES = ("evolarium", "tensorflow", "jax", "keras", "numba", "numpy", "zarr", "xarray", "dask", "mpi4py")
 
 
 def provenance(ranks: int, gpus: list[str]) -> dict[str, Any]:

@@ -11,51 +11,53 @@ import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from itertools import islice, product
 
 from evolarium.mpi import launch
 
-CONTENDERS = ("ours", "ours float32", "Keras float32", "Keras bfloat16")
+OURS = {"ours": "auto", "ours float32": "float32"}
+KERAS = {"Keras float32": "float32", "Keras bfloat16": "mixed_bfloat16"}
 
 
-def contenders(protocol):
+def contender(name, protocol):
+    """A function from a source to its fertility."""
     import numpy as np
 
     from evolarium.model import serann
-    from evolarium.model.serann.backend import keras, tf
     from evolarium.model.serann.examples import split
-    from tests.model.serann import keras_twin
 
     ribosome = serann.Ribosome.default()
+    if name in OURS:
+        developer = serann.Developer(ribosome, protocol.model_copy(update={"precision": OURS[name]}))
+        seed = np.random.SeedSequence(0)
+        return lambda text: developer.develop([serann.Individual(text, *ribosome.encode([text]), seed)])[0].fertility
+
+    from tests.model.serann import keras_twin
+
     training, evaluation = split(ribosome.examples, protocol)
-    x, y = tf.nest.map_structure(tf.constant, (keras_twin.inputs(training), keras_twin.targets(training)))
+    keras = keras_twin.keras
+    x, y = keras.tree.map_structure(keras.ops.array, (keras_twin.inputs(training), keras_twin.targets(training)))
 
-    def ours(precision):
-        developer = serann.Developer(ribosome, protocol.model_copy(update={"precision": precision}))
-        return lambda text: developer.develop(text, ribosome.encode([text])[0], np.random.SeedSequence(0)).fertility
+    def train(text):
+        keras.config.set_dtype_policy(KERAS[name])
+        model, loss_weight = keras_twin.build(text)
+        keras_twin.fit(model, loss_weight, x, y, protocol)
+        classes, _ = keras_twin.predict(model, evaluation, ribosome.encode([text])[0])
+        return np.mean(classes.argmax(axis=1) == evaluation.labels)
 
-    def theirs(policy):
-        def train(text):
-            keras.config.set_dtype_policy(policy)
-            model, loss_weight = keras_twin.build(text)
-            keras_twin.fit(model, loss_weight, x, y, protocol)
-            classes, _ = keras_twin.predict(model, evaluation, ribosome.encode([text])[0])
-            return np.mean(classes.argmax(axis=1) == evaluation.labels)
-
-        return train
-
-    return ours("auto"), ours("float32"), theirs("float32"), theirs("mixed_bfloat16")
+    return train
 
 
-def set_up(cores):
+def set_up(cores, names):
     global trainers
     os.sched_setaffinity(0, {cores.get()})
     from evolarium.model import serann
+    from tests.model.serann.sources import EVERY_KERNEL
 
-    # Nobody is charged for loading TensorFlow.
-    for train in contenders(serann.Protocol(examples=750, epochs=1)):
-        train("con = Dense(1)(X_layer)\nloss_weight = 0.5")
-    trainers = contenders(serann.Protocol())
+    # Nobody is charged for loading TensorFlow and the kernels.
+    for name in names:
+        contender(name, serann.Protocol(examples=750, epochs=1))(EVERY_KERNEL)
+    trainers = [contender(name, serann.Protocol()) for name in names]
 
 
 def race(text):
@@ -75,8 +77,9 @@ def outline(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--networks", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=2028)
     parser.add_argument("--cores", type=int, default=1, help="race this many networks at once, each on its own core")
+    parser.add_argument("--only", nargs="+", choices=[*OURS, *KERAS], default=[*OURS, *KERAS])
     options = parser.parse_args()
     launch.bind()
     from evolarium.model import serann
@@ -87,17 +90,17 @@ def main():
     cores = context.SimpleQueue()
     for core in sorted(os.sched_getaffinity(0))[: options.cores]:
         cores.put(core)
-    print("Seconds (fertility):", *CONTENDERS, sep=" | ")
+    print("Seconds (fertility):", *options.only, sep=" | ")
     seconds = []
-    with ProcessPoolExecutor(options.cores, context, set_up, (cores,)) as pool:
+    with ProcessPoolExecutor(options.cores, context, set_up, (cores, options.only)) as pool:
         for text, results in zip(texts, pool.map(race, texts), strict=True):
-            seconds.append([taken for taken, _ in results])
+            seconds.append({name: taken for name, (taken, _) in zip(options.only, results, strict=True)})
             print(*(f"{taken:6.1f} ({fertility:.3f})" for taken, fertility in results), outline(text), flush=True)
-    for ours in (0, 1):
-        for theirs in (2, 3):
+    for ours, theirs in product(OURS, KERAS):
+        if {ours, theirs} <= set(options.only):
             ratios = [row[theirs] / row[ours] for row in seconds]
             print(
-                f"{CONTENDERS[ours]} against {CONTENDERS[theirs]}: geometric mean "
+                f"{ours} against {theirs}: geometric mean "
                 f"{statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x, most {max(ratios):.1f}x"
             )
 

@@ -3,12 +3,14 @@
 import hashlib
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import binding
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -45,7 +47,15 @@ def kernel(function: Callable[..., Any]) -> Any:
     return compiled
 
 
+def aligned(shape: Sequence[int], dtype: Any) -> np.ndarray:
+    """An empty array that starts at a cache line."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.__array_interface__["data"][0] % 64)
+
+
 @cache
 def _digest(package: Path) -> str:
     """Numba notices a change to a kernel's own file, but not to those of its parts."""
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.glob("*.py")))).hexdigest()[:16]
+    files = sorted([*package.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -22,14 +22,14 @@ from .launch import LaunchError, launched_ranks
 _POLL_SECONDS = 0.003
 # A rank that is at work, or alone, can only be told to stop, and each look takes time from its task.
 _SLOW_POLL_SECONDS = 0.1
-_RECENT_FAMILIES = 4
+_RECENT_FAMILIES = 16
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
 
 Worker = Callable[[Any], Any]
 
 
 class Stopped(Exception):
-    """A signal asked the run to stop."""
+    """A signal or a task asked the run to stop, and it can be resumed. The message says why."""
 
 
 class TaskFailed(RuntimeError):
@@ -99,7 +99,7 @@ class Pool:
                 running[idle[-1]], task = take(idle[-1])
                 self._send(idle.pop(), "task", task)
             kind, rank, body = self._receive()
-            if kind == "signal":
+            if kind == "stop":
                 raise Stopped(body)
             if kind == "refusal":
                 raise TaskRefused(body)
@@ -131,7 +131,7 @@ class Pool:
                 pass
 
     def on_signal(self, number: int, frame: object) -> None:
-        self._inbox.put(_Message("signal", self.rank, signal.Signals(number).name))
+        self._inbox.put(_Message("stop", self.rank, f"stopped by {signal.Signals(number).name}"))
 
     def _send(self, rank: int, kind: str, body: Any = None) -> None:
         message = _Message(kind, self.rank, body)
@@ -164,6 +164,8 @@ class Pool:
                 self._inbox.put(_Message("result", self.rank, worker(order.body)))
             except TaskRefused as error:
                 self._inbox.put(_Message("refusal", self.rank, str(error)))
+            except Stopped as reason:
+                self._inbox.put(_Message("stop", self.rank, str(reason)))
             except BaseException:
                 self._inbox.put(_Message("failure", self.rank, traceback.format_exc()))
 

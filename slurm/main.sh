@@ -111,7 +111,7 @@ elif ((status != 75)); then
 elif [[ $(squeue --noheader --jobs="$job" --format=%T) != RUNNING ]]; then
     say "the job was ended. Submit it again to resume."
 elif [[ $(progress) == "$before" ]]; then
-    say "nothing was committed in this job, so it is not requeued. Give it more time."
+    say "nothing was committed in this job, so it is not requeued. It needs more time, or what the message above asks for."
 else
     say "requeueing $job to carry on."
     scontrol requeue "$job"

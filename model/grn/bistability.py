@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..compiled import kernel
+from ..vector import fma, load
 from .dynamics import ZERO, apart, drive, output, settle, wire
 from .names import CRITERIA
-from .vector import fma, load
 
 _STILL = 1e-10
 _AGREE = 1e-8

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..compiled import inlined, part
+from ..vector import exceeds, fma, greater, lesser, load, magnitude, permuted, permutes, store, where_above, with_sign
 from .edges import unpack
-from .vector import exceeds, fma, greater, lesser, load, magnitude, permuted, permutes, store, where_above, with_sign
 
 # tanh(z) = z * _SCALE * prod(z^2 + _ZEROS) / prod(z^2 + _POLES), to 1.3e-7 for |z| <= _REACH. This minimax fit
 # vectorises where exp would not, and its factors are independent, so a step waits on few operations.

@@ -1,6 +1,8 @@
-"""Self-replicating neural networks (Shvartzman & Ram 2024). TensorFlow is imported at the first training."""
+"""Self-replicating neural networks (Shvartzman & Ram 2024). Keras is imported at the first training."""
 
-from .development import Adult, Developer, develop
+from . import backend
+from .batches import form_batches
+from .development import Adult, Developer, Individual, develop
 from .evolution import offspring_counts, reproduce
 from .generator import generate
 from .images import Images, ImagesError
@@ -20,12 +22,15 @@ __all__ = [
     "Dimensions",
     "Images",
     "ImagesError",
+    "Individual",
     "Network",
     "Protocol",
     "Ribosome",
     "RibosomeError",
     "SourceError",
+    "backend",
     "develop",
+    "form_batches",
     "generate",
     "is_viable",
     "offspring_counts",

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from functools import cached_property, lru_cache, partial
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .batches import form_batches, widen, widen_state
 from .examples import split
 from .images import WHITE, Images
 from .network import Network, initial_state
@@ -17,7 +19,7 @@ from .ribosome.code import Ribosome
 from .tokens import SourceError, respelt
 
 if TYPE_CHECKING:
-    from .trainer.tensorflow_trainer import Trainer
+    from .trainer.base import BaseTrainer
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,14 @@ class Adult:
         return self.cause_of_death is None
 
 
+class Individual(NamedTuple):
+    """The seed gives the initial weights, and any imposed mutations. An assay has several genotypes of the source."""
+
+    source: str
+    genotype: np.ndarray
+    seed: np.random.SeedSequence
+
+
 class Developer:
     """Develops individuals under one ribosome, protocol and set of images, and keeps what they can share."""
 
@@ -66,38 +76,49 @@ class Developer:
         self._training, self._evaluation = split(ribosome.examples, protocol, images)
 
     @cached_property
-    def _trainer(self) -> "Trainer":
-        from .trainer.tensorflow_trainer import Trainer
-
+    def _trainer(self) -> "BaseTrainer":
         shown = self._evaluation[np.arange(len(self._evaluation.labels) + self._noise) % len(self._evaluation.labels)]
         noise = shown.images[len(self._evaluation.labels) :]
         noise[:] = np.random.default_rng(0).integers(WHITE + 1, size=noise.shape, dtype=np.uint8)
-        return Trainer(self._training, shown, self._protocol)
+        module = import_module(f"{__package__}.trainer.{self._protocol.backend}_trainer")
+        return module.Trainer(self._training, shown, self._protocol)
 
-    def develop(self, source: str, genotype: np.ndarray, seed: np.random.SeedSequence) -> Adult:
-        """The seed gives the initial weights, and any imposed mutations."""
-        ((adult, _),) = self.assay(source, genotype[None], seed, None)
-        return adult
+    def develop(self, batch: Sequence[Individual]) -> list[Adult]:
+        """The individuals of one of `form_batches`."""
+        return [adult for ((adult, _),) in self.assay([each._replace(genotype=each.genotype[None]) for each in batch])]
 
-    def assay(
-        self, source: str, genotypes: np.ndarray, seed: np.random.SeedSequence, offspring: int | None
-    ) -> list[tuple[Adult, float]]:
-        """Train once, and try the network with each of the source's genotypes, none of which affects another.
+    def assay(self, batch: Sequence[Individual], offspring: int | None = None) -> list[list[tuple[Adult, float]]]:
+        """Train each individual once, and try it with each of its genotypes, none of which affects another.
 
         Each gives an adult with a pool of `offspring` from random evaluation images (None: from all of them), and
         its mutation rate on noise.
         """
-        cap = self._protocol.max_parameters
+        cap, size, genotypes = self._protocol.max_parameters, self._protocol.batching, [e.genotype for e in batch]
         try:
-            network = parse(source, self.dimensions)
+            networks = [parse(each.source, self.dimensions) for each in batch]
         except SourceError as error:
-            return [(Adult(cause_of_death=f"its source does not build ({error})"), math.nan)] * len(genotypes)
-        if not network.is_viable(cap):
-            return [(_dead(network, f"it has more than {cap:,} trainable parameters"), math.nan)] * len(genotypes)
+            return [[(Adult(cause_of_death=f"its source does not build ({error})"), math.nan)] * len(genotypes[0])]
+        if not networks[0].is_viable(cap):
+            return [
+                [(_dead(networks[0], f"it has more than {cap:,} trainable parameters"), math.nan)] * len(genotypes[0])
+            ]
 
-        rng = np.random.default_rng(seed)
-        state = initial_state(network.layers, rng)
-        loss, classes, sites = self._trainer.train(network.layers, *state, network.loss_weight, genotypes)
+        rngs = [np.random.default_rng(each.seed) for each in batch]
+        states = [widen_state(n.layers, initial_state(n.layers, r), size) for n, r in zip(networks, rngs, strict=True)]
+        wide, loss_weights = widen(networks[0].layers, size)[0], [network.loss_weight for network in networks]
+        trained = self._trainer.train(wide, states, loss_weights, np.array(genotypes))
+        return list(map(partial(self._adults, offspring), networks, genotypes, rngs, *trained))
+
+    def _adults(
+        self,
+        offspring: int | None,
+        network: Network,
+        genotypes: np.ndarray,
+        rng: np.random.Generator,
+        loss: float,
+        classes: np.ndarray,
+        sites: np.ndarray,
+    ) -> list[tuple[Adult, float]]:
         count = len(self._evaluation.labels)
         copies = sites > 0
         if (rate := self._protocol.mutation_rate) != "replicated":
@@ -146,7 +167,10 @@ def develop(
     Each replicates the ribosome's encoding of its source.
     """
     ribosome = ribosome or Ribosome.default()
-    genotypes = ribosome.encode(sources)
-    developer = shared_developer(ribosome, protocol or Protocol(), images)
-    seeds = np.random.SeedSequence(seed).spawn(len(sources))
-    return list(map(developer.develop, map(respelt, sources), genotypes, seeds))
+    protocol, genotypes = (protocol or Protocol()).resolved(), ribosome.encode(sources)
+    developer, texts = shared_developer(ribosome, protocol, images), list(map(respelt, sources))
+    individuals = list(map(Individual, texts, genotypes, np.random.SeedSequence(seed).spawn(len(sources))))
+    adults: dict[int, Adult] = {}
+    for indices, _ in form_batches(texts, protocol, developer.dimensions):
+        adults.update(zip(indices, developer.develop([individuals[index] for index in indices]), strict=True))
+    return [adults[index] for index in range(len(sources))]

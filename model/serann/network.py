@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -47,6 +47,13 @@ def kernel_shape(layers: Architecture, layer: Layer) -> Shape:
     return (*window, layers[layer.inputs[0]].shape[-1], layer.shape[-1])
 
 
+def windows(shape: Shape, width: int, stride: int) -> np.ndarray:
+    """For each position of a window on an array with channels last, the flat indices of the values under it."""
+    places, axes = np.arange(prod(shape), dtype=np.int32).reshape(shape), len(shape) - 1
+    corners = places[tuple(slice(0, size - width + 1, stride) for size in shape[:-1])][..., 0]
+    return corners.reshape(-1, 1) + places[(slice(width),) * axes].ravel()
+
+
 def count_parameters(layers: Architecture) -> int:
     total = 0
     for layer in layers:
@@ -57,8 +64,15 @@ def count_parameters(layers: Architecture) -> int:
     return total
 
 
-def initial_state(layers: Architecture, rng: np.random.Generator) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Glorot-uniform weights, and BatchNormalization's moving means and variances."""
+class State(NamedTuple):
+    """The weights in Keras's order, and BatchNormalization's moving means and variances."""
+
+    weights: list[Any]
+    statistics: list[Any]
+
+
+def initial_state(layers: Architecture, rng: np.random.Generator) -> State:
+    """Glorot-uniform, as in Keras."""
     weights, statistics = [], []
     for layer in layers:
         if layer.kind in ("dense", "conv"):
@@ -69,7 +83,7 @@ def initial_state(layers: Architecture, rng: np.random.Generator) -> tuple[list[
             zeros = np.zeros(layer.shape[layer.axis], np.float32)
             weights += [zeros + 1, zeros]
             statistics += [zeros, zeros + 1]
-    return weights, statistics
+    return State(weights, statistics)
 
 
 @dataclass(frozen=True)
@@ -83,18 +97,19 @@ class Network:
     def is_viable(self, max_parameters: int = MAX_PARAMETERS) -> bool:
         return self.n_parameters <= max_parameters
 
-    def training_cost(self) -> float:
-        """A rough guide to the time that training takes, for ranking networks: multiply-adds an example."""
-        layers, cost, affine = self.layers, 0.0, {0, 1}
-        for index, layer in enumerate(layers[2:], 2):
-            # The trainer folds away whatever is an affine map of an input.
-            folds = affine.issuperset(layer.inputs)
-            pointwise_on_genotype = len(layer.shape) == 2 and layer.width == 1
-            if folds and layer.kind != "pool" and (layer.activation is None or pointwise_on_genotype):
-                affine.add(index)
-            elif layer.inputs != (0,) or layer.kind != "pool":
-                cost += 300 * prod(layers[layer.inputs[0]].shape)
-            if layer.kind in ("dense", "conv"):
-                uses = 0.2 if folds else prod(layer.shape[:-1])
-                cost += uses * prod(kernel_shape(layers, layer))
-        return cost
+
+def training_cost(layers: Architecture) -> float:
+    """A rough guide to the time that training takes, for ranking networks: multiply-adds an example."""
+    cost, affine = 0.0, {0, 1}
+    for index, layer in enumerate(layers[2:], 2):
+        # The trainer folds away whatever is an affine map of an input.
+        folds = affine.issuperset(layer.inputs)
+        pointwise_on_genotype = len(layer.shape) == 2 and layer.width == 1
+        if folds and layer.kind != "pool" and (layer.activation is None or pointwise_on_genotype):
+            affine.add(index)
+        elif layer.inputs != (0,) or layer.kind != "pool":
+            cost += 300 * prod(layers[layer.inputs[0]].shape)
+        if layer.kind in ("dense", "conv"):
+            uses = 0.2 if folds else prod(layer.shape[:-1])
+            cost += uses * prod(kernel_shape(layers, layer))
+    return cost

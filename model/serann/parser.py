@@ -82,9 +82,16 @@ def parse(source: str, dimensions: Dimensions = PAPER) -> Network:
     return Network(live, float(loss_weight), count_parameters(live))
 
 
-@lru_cache(maxsize=50_000)
 def is_viable(source: str, dimensions: Dimensions = PAPER, max_parameters: int = MAX_PARAMETERS) -> bool:
     """Whether a source builds a network within the cap on trainable parameters."""
+    # Most mutants differ in the decimals of `loss_weight` alone, which cannot matter.
+    stem = source.rstrip("0123456789")
+    alike = stem if stem.endswith("loss_weight = 0.") and len(source) <= MAX_SOURCE_LENGTH else source
+    return _is_viable(alike, dimensions, max_parameters)
+
+
+@lru_cache(maxsize=50_000)
+def _is_viable(source: str, dimensions: Dimensions, max_parameters: int) -> bool:
     try:
         return parse(source, dimensions).is_viable(max_parameters)
     except SourceError:

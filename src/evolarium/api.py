@@ -53,7 +53,8 @@ def run(
 
     out = Path(out).expanduser()
     overrides = [f"{key}={toml_value(_plain(key, value))}" for key, value in flatten(settings).items()]
-    return _on_ranks(run_words(experiment, overrides, out), partial(lead_run, experiment, overrides, out), ranks, out)
+    words = ["run", f"--out={out}", *(f"--set={override}" for override in overrides), "--", os.fspath(experiment)]
+    return _on_ranks(words, partial(lead_run, experiment, overrides, out), ranks, out)
 
 
 def assay(path: str | Path, *, ranks: int | None = None, **options: Any) -> "xarray.DataTree | None":
@@ -63,17 +64,9 @@ def assay(path: str | Path, *, ranks: int | None = None, **options: Any) -> "xar
     """
     path, values = Path(path).expanduser(), {key: _plain(key, value) for key, value in options.items()}
     values |= {key: [values[key]] for key in ("genotypes", "scan") if isinstance(values.get(key), str)}
-    return _on_ranks(assay_words(path, values), partial(lead_assay, path, values, False), ranks, path)
-
-
-def run_words(experiment: str | Path, overrides: list[str], out: Path) -> list[str]:
-    return ["run", f"--out={out}", *(f"--set={override}" for override in overrides), "--", os.fspath(experiment)]
-
-
-def assay_words(path: Path, values: dict[str, Any], dry_run: bool = False) -> list[str]:
     listed = {key: value if isinstance(value, list) else [value] for key, value in values.items() if value != ""}
-    options = [f"--{key}={item}" for key, items in listed.items() for item in items]
-    return ["assay", *options, *["--dry-run"] * dry_run, "--", os.fspath(path)]
+    words = ["assay", *(f"--{key}={item}" for key, items in listed.items() for item in items), "--", os.fspath(path)]
+    return _on_ranks(words, partial(lead_assay, path, values, False), ranks, path)
 
 
 def lead_run(experiment: str | Path, overrides: list[str], out: Path, pool: Pool) -> None:
@@ -84,9 +77,9 @@ def lead_run(experiment: str | Path, overrides: list[str], out: Path, pool: Pool
 
 
 def lead_assay(path: Path, values: dict[str, Any], dry_run: bool, pool: Pool) -> None:
-    from . import runner
+    from . import followups
 
-    runner.lead_assay(path, values, dry_run, pool)
+    followups.lead_assay(path, values, dry_run, pool)
 
 
 def as_rank(lead: Callable[[Pool], None], ranks: int | None) -> int:

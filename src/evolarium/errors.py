@@ -1,6 +1,7 @@
 """What can go wrong, and the exit status that each kind gives."""
 
 from .archive.schema import ArchiveError
+from .model.errors import BackendError
 from .mpi.launch import LaunchError
 from .mpi.pool import TaskRefused
 
@@ -15,4 +16,4 @@ class NotVerified(Exception):
     """An archive failed a check. The message says which."""
 
 
-REFUSALS = (InputError, ArchiveError, LaunchError, TaskRefused)
+REFUSALS = (InputError, ArchiveError, LaunchError, TaskRefused, BackendError)

@@ -1,8 +1,6 @@
 """The one path from settings to an archive: check, lock, resume, step, commit."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
-from copy import deepcopy
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,54 +40,7 @@ def lead(settings: RunSettings, out: Path, pool: Pool, **more: Any) -> None:
     print(f"\nThe archive is in {out}. Read it with xarray.open_zarr({str(out)!r}).", flush=True)
 
 
-def lead_fork(path: Path, generation: int, overrides: list[str], out: Path, pool: Pool) -> None:
-    """Rank 0's part in a fork. By default it has its source's settings, and ends where that does."""
-    from .drivers.serann.fork import Origin
-
-    tree = open_tree(path)
-    origin, earlier = Origin.of(tree, path.resolve().name, generation), tree.attrs["settings"]
-    keys = {override.partition("=")[0].strip() for override in overrides}
-    if fixed := sorted(keys & {"ancestors", "ribosome", "genotype_length"}):
-        raise InputError(f"a fork keeps the genotypes that it starts from, so {fixed[0]} cannot be set")
-    if earlier["images"] and "images" not in keys:
-        raise InputError(f"{path} learnt the images of {earlier['images']}: give that file with --set images=FILE")
-    if out.resolve() == path.resolve():
-        raise InputError("a fork needs a directory of its own: choose another --out")
-    values = deepcopy(earlier) | {"generations": earlier["generations"] - generation}
-    lead(experiments.overridden(values, overrides, path), out, pool, origin=origin)
-
-
-def lead_assay(path: Path, values: Mapping[str, Any], dry_run: bool, pool: Pool) -> None:
-    """Rank 0's part in an assay."""
-    from .drivers.serann.assay import Assay, Request
-    from .model.serann import NUMERICS_VERSION
-
-    request = experiments.checked(Request, values)
-    read_root(path)
-    with nullcontext() if dry_run else writing(path) as archive:
-        tree = open_tree(path)
-        assay = Assay(tree, request)
-        _check_numerics(NUMERICS_VERSION, tree.attrs, path)
-        print(assay.cost(pool.size), flush=True)
-        if archive is None or assay.done == assay.total:
-            return
-
-        def attributes(done: int) -> dict[str, Any]:
-            own = assay.settings | {"done": done, "total": assay.total}
-            return {"assays": tree.attrs.get("assays", {}) | {request.group: own}}
-
-        archive.declare(assay.variables, assay.sizes)
-        archive.commit(
-            {}, attributes(assay.done) | _sitting(archive, pool, {"from": assay.done, "group": request.group})
-        )
-        with reporting("genotypes", assay.done, assay.total) as reporter:
-            for rows, done in assay.steps(pool, reporter.advance):
-                archive.commit(rows, attributes(done))
-                reporter.committed(done, f"{done:,} of {assay.total:,} genotypes")
-    print(f"\nThe results are in the archive. Read them with xarray.open_zarr({str(path)!r}, group={request.group!r}).")
-
-
-def _sitting(archive: Writer, pool: Pool, details: Mapping[str, Any]) -> dict[str, Any]:
+def sitting(archive: Writer, pool: Pool, details: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "provenance": [*archive.attributes.get("provenance", []), {**provenance(pool.size, gpus_in_use()), **details}]
     }
@@ -115,7 +66,7 @@ def _advance(driver: BaseDriver, archive: Writer, pool: Pool, reporter: Reporter
         reporter.say(f"{archive.path} has nothing left to run.")
         return
 
-    archive.commit({}, attributes | _sitting(archive, pool, {"from": progress["done"]}))
+    archive.commit({}, attributes | sitting(archive, pool, {"from": progress["done"]}))
     start = f"Resuming after {progress['done']:,} of" if progress["done"] else "Running"
     reporter.say(f"{start} {driver.total:,} {driver.unit} on {pool.size} rank{'s' * (pool.size > 1)}.")
     if visible_gpus() and not driver.settings.USES_GPU:
@@ -130,7 +81,7 @@ def recorded(settings: RunSettings) -> dict[str, Any]:
     return settings.model_dump() | {key: Path(getattr(settings, key)).name for key in settings.FILES}
 
 
-def _check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> None:
+def check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> None:
     if attributes["numerics_version"] != version:
         raise InputError(
             f"{out} was computed with numerics version {attributes['numerics_version']}, and this release has "
@@ -140,7 +91,7 @@ def _check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> N
 
 
 def check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
-    _check_numerics(driver.numerics_version, attributes, out)
+    check_numerics(driver.numerics_version, attributes, out)
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
     was, now = experiments.flatten(attributes["settings"]), experiments.flatten(recorded(driver.settings))
     hashes = attributes["input_sha256"]

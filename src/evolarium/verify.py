@@ -18,7 +18,7 @@ from .errors import InputError, NotVerified
 from .mpi.launch import gpus_in_use
 
 # The packages whose versions can change a result.
-_COMPUTING = ("numpy", "numba", "tensorflow", "keras")
+_COMPUTING = ("numpy", "numba", "keras", "tensorflow", "jax")
 
 
 def verify(path: Path, samples: int, seed: int, supplied: Supplied) -> Iterator[str]:

@@ -187,5 +187,5 @@ def test_a_fork_replays_the_tape_or_departs_from_it(here, tmp_path):
 
 def test_a_gpu_that_cannot_be_used_stops_a_run_before_it_writes(tmp_path):
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": "GPU-absent"}
-    assert "TensorFlow cannot use it" in command(tiny(tmp_path / "out", 1), status=2, env=environment).stderr
+    assert "tensorflow cannot use it" in command(tiny(tmp_path / "out", 1), status=2, env=environment).stderr
     assert not (tmp_path / "out").exists()

@@ -28,7 +28,9 @@ def test_every_rank_works_on_its_own_device_and_results_keep_their_order():
 
 
 @pytest.mark.parametrize("place", range(3))
-@pytest.mark.parametrize(("task", "outcome"), [("raise", "KeyError: 'planted'"), ("signal", "Stopped: SIGUSR1")])
+@pytest.mark.parametrize(
+    ("task", "outcome"), [("raise", "KeyError: 'planted'"), ("signal", "Stopped: stopped by SIGUSR1")]
+)
 def test_trouble_on_any_rank_ends_them_all_without_waiting_for_their_tasks(place, task, outcome):
     tasks = ["hang"] * 3
     tasks[place] = task

@@ -122,7 +122,7 @@ def test_each_rank_has_its_own_device(gpus, tmp_path):
 
 def test_gpus_that_cannot_be_used_stop_the_default_job(tmp_path):
     log = finish(submit(tmp_path, "--gres=gpu:1"), tmp_path)
-    assert "TensorFlow cannot use it" in log and "not requeued" in log
+    assert "tensorflow cannot use it" in log and "not requeued" in log
     assert not (tmp_path / "runs").exists()
 
 

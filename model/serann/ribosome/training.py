@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ..backend import ops, tf
+from ..backend.tensorflow import keras, tf
 from ..generator import stream
 from ..network import Dimensions
 from ..tokens import PADDING, VOCABULARY
 from . import autoencoder
 from .code import Ribosome
 from .layout import LINES, POSITIONS, WIDTH, lay_out
+
+ops = keras.ops
 
 BATCH = 512
 RATE = 0.01

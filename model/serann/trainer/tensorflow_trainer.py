@@ -1,157 +1,155 @@
-"""The part of training that differentiates, updates and compiles, for the TensorFlow back end."""
+"""Training on TensorFlow: each architecture's step is a flat graph, which is quick to trace and to run."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from ..backend import tf
-from ..examples import Examples, View
-from ..network import Architecture
+from ...compiled import aligned
+from ..backend.tensorflow import has_gpu, tf
+from ..examples import Examples
+from ..network import Architecture, State
 from ..protocol import Protocol
-from .affine import Dtypes, Tensor
-from .forward import Batch, forward, loss
-from .program import Program, Share
+from .affine import Arithmetic, Tensor
+from .base import BETA_1, BETA_2, BaseTrainer
+from .cpu import CpuArithmetic
 
-BETA_1, BETA_2 = 0.9, 0.999
+v1 = tf.compat.v1
 
-# TensorFlow's ResourceHandle::ANONYMOUS_NAME: a variable of this name is freed with its last handle.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
-# Each holds some 20 MB. Tasks come in order of cost, so clones follow one another.
-_KEPT_PROGRAMS = 4
-_KEPT_INPUTS = 12
-_EVALUATION_BATCH = 500
+_KEPT_PROGRAMS = 16
 
 
-class Trainer:
-    """Trains networks on one set of examples. It traces each architecture once, and keeps the latest traces."""
+class Trainer(BaseTrainer):
+    """The networks of a batch train one after another."""
 
     def __init__(self, training: Examples, evaluation: Examples, protocol: Protocol) -> None:
-        self._training, self._evaluation, self._protocol = training, evaluation, protocol
-        self._dtypes = Dtypes("float64" if protocol.precision == "float64" else "float32", protocol.precision)
-        self._labels = training.labels.astype(np.int32)
-        self._program = lru_cache(_KEPT_PROGRAMS)(lambda layers: Program(partial(self._develop, layers)))
-        self._view = lru_cache(_KEPT_INPUTS)(Examples.view)
-        self._moments = lru_cache(_KEPT_INPUTS)(self._patch_moments)
+        arithmetic = Arithmetic(protocol.precision) if has_gpu else CpuArithmetic(protocol.precision, training.images)
+        super().__init__(training, evaluation, protocol, arithmetic)
+        self._program = lru_cache(_KEPT_PROGRAMS)(partial(_Program, self))
 
-    def train(
-        self,
-        layers: Architecture,
-        weights: Sequence[np.ndarray],
-        statistics: Sequence[np.ndarray],
-        loss_weight: float,
-        genotypes: np.ndarray,
-    ) -> tuple[float, np.ndarray, np.ndarray]:
-        """Train from the given state, then show the network each evaluation image with each of (m, k) genotypes.
-
-        Returns the mean loss over all steps, the logits of the classes, and those of the offspring's sites.
-        Both are (m, images, outputs).
-        """
-        full = self._dtypes.full
-        state = [[array.astype(full, copy=False) for array in arrays] for arrays in (weights, statistics)]
-        # Zeros made inside the graph would be folded into constants, and kept with every trace.
-        zeros = [np.zeros(array.shape, full) for array in weights]
-        return self._program(layers)(*state, zeros, np.array(loss_weight, full), genotypes.astype(np.uint8))
+    def resident(self, array: np.ndarray) -> np.ndarray:
+        """TensorFlow uses an aligned array in place."""
+        copy = aligned(array.shape, array.dtype)
+        copy[...] = array
+        return copy
 
     def gradients(
-        self,
-        layers: Architecture,
-        share: Share,
-        weights: Sequence[Tensor],
-        statistics: Sequence[Tensor],
-        loss_weight: Tensor,
-        index: Tensor,
-        size: int,
-    ) -> tuple[Tensor, list[Tensor], list[Tensor]]:
-        """The loss on the `size` examples of batch `index`, its gradients, and the new moving statistics."""
+        self, layers: Architecture, state: State, loss_weight: float, index: int, size: int
+    ) -> tuple[float, list[np.ndarray]]:
+        with tf.Graph().as_default(), _session() as session:
+            given, weight = tf.nest.map_structure(partial(tf.constant, dtype=self.full), (state, loss_weight))
+            value, _ = self.objective(layers, tf.constant, given, weight, tf.constant(index), size)
+            return session.run((value, _gradients(value, given.weights)))
 
-        def rows(array: np.ndarray) -> Tensor:
-            start, shape = index * self._protocol.batch_size, (size, *array.shape[1:])
-            return tf.ensure_shape(tf.slice(share(array), [start] + [0] * (array.ndim - 1), shape), shape)
-
-        batch = Batch(
-            view=lambda view: rows(self._view(self._training, view)),
-            moments=lambda *window: tf.gather(share(self._moments(*window)), index),
-        )
-        with tf.GradientTape() as tape:
-            tape.watch(weights)
-            classes, sites, moved = forward(layers, weights, statistics, batch, self._dtypes)
-            value = loss(classes, sites, rows(self._labels), batch.view(View("genotype")), loss_weight)
-        return value, tape.gradient(value, weights, unconnected_gradients="zero"), moved
-
-    def _patch_moments(self, view: View, width: int, stride: int) -> np.ndarray:
-        return self._training.patch_moments(view, width, stride, self._protocol.batch_size).astype(self._dtypes.full)
-
-    def _develop(
-        self,
-        layers: Architecture,
-        share: Share,
-        initial: list[Tensor],
-        statistics: list[Tensor],
-        zeros: list[Tensor],
-        loss_weight: Tensor,
-        genotypes: Tensor,
-    ) -> tuple[Tensor, ...]:
-        protocol, full = self._protocol, self._dtypes.full
-        whole_batches, remainder = divmod(protocol.examples, protocol.batch_size)
-        per_epoch = whole_batches + (remainder > 0)
-        slots = [[_variable(value) for value in (w, zero, zero)] for w, zero in zip(initial, zeros, strict=True)]
-        adam = {"lr": protocol.learning_rate, "beta1": BETA_1, "beta2": BETA_2, "epsilon": protocol.epsilon}
-        constants = {name: tf.constant(value, full) for name, value in adam.items()}
-
-        def read() -> list[Tensor]:
-            return [
-                tf.ensure_shape(tf.raw_ops.ReadVariableOp(resource=slot[0], dtype=full), w.shape)
-                for slot, w in zip(slots, initial, strict=True)
-            ]
-
-        def step(count: Tensor, total: Tensor, statistics: list[Tensor]) -> Any:
-            index, weights = count % per_epoch, read()
-
-            def on(size: int) -> Callable[[], Any]:
-                return lambda: self.gradients(layers, share, weights, statistics, loss_weight, index, size)
-
-            if whole_batches and remainder:
-                value, gradients, moved = tf.cond(index < whole_batches, on(protocol.batch_size), on(remainder))
-            else:
-                value, gradients, moved = on(remainder or protocol.batch_size)()
-            powers = {f"beta{n}_power": constants[f"beta{n}"] ** tf.cast(count + 1, full) for n in (1, 2)}
-            # A weight that is still being read would be copied, not updated in place.
-            with tf.control_dependencies([value, *gradients, *moved]):
-                for (weight, m, v), gradient in zip(slots, gradients, strict=True):
-                    tf.raw_ops.ResourceApplyAdam(var=weight, m=m, v=v, grad=gradient, **powers, **constants)
-            return count + 1, total + value, moved
-
-        steps = protocol.epochs * per_epoch
-        start = (0, tf.zeros((), full), statistics)
-        _, total, statistics = tf.while_loop(lambda count, *_: count < steps, step, start, parallel_iterations=1)
-        return total / steps, *self._evaluate(layers, share, read(), statistics, genotypes)
-
-    def _evaluate(
-        self, layers: Architecture, share: Share, weights: list[Tensor], statistics: list[Tensor], genotypes: Tensor
-    ) -> list[Tensor]:
-        count = len(self._evaluation.labels)
-        size = min(count, _EVALUATION_BATCH)
-        rows = np.resize(np.arange(count, dtype=np.int32), (-(-count // size), size))
-
-        def predict(step: Tensor) -> tuple[Tensor, Tensor]:
-            genotype, chosen = tf.gather(genotypes, step // len(rows)), tf.gather(rows, step % len(rows))
-
-            def view(view: View) -> Tensor:
-                if view.input == "genotype":
-                    return tf.tile(genotype[None, :, None], (size, 1, 1))
-                return tf.gather(share(self._view(self._evaluation, view)), chosen)
-
-            return forward(layers, weights, statistics, Batch(view), self._dtypes)[:2]
-
-        steps = tf.range(tf.shape(genotypes)[0] * len(rows))
-        outputs = tf.map_fn(predict, steps, fn_output_signature=(weights[0].dtype,) * 2, parallel_iterations=1)
-        return [tf.reshape(logits, (-1, rows.size, logits.shape[-1]))[:, :count] for logits in outputs]
+    def _train(
+        self, layers: Architecture, states: list[State], loss_weights: np.ndarray, genotypes: np.ndarray
+    ) -> Sequence[np.ndarray]:
+        # TensorFlow keeps oneDNN's kernels, some 8 MB an architecture, for as long as the thread that ran them lives.
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                results = list(thread.map(self._program(layers), states, loss_weights, genotypes))
+            except tf.errors.ResourceExhaustedError:
+                raise MemoryError from None
+        return [np.array(column) for column in zip(*results, strict=True)]
 
 
-def _variable(value: Tensor) -> Tensor:
-    """A variable that lives for one call, so that a kept trace holds no weights."""
-    handle = tf.raw_ops.VarHandleOp(dtype=value.dtype, shape=value.shape, shared_name=_ANONYMOUS)
-    tf.raw_ops.AssignVariableOp(resource=handle, value=value)
-    return handle
+class _Program:
+    """One architecture's graph, traced at its first call. Between calls it holds the examples, but no weights."""
+
+    def __init__(self, trainer: Trainer, layers: Architecture) -> None:
+        self._trainer, self._layers = trainer, layers
+        self._session: Any = None
+
+    def __call__(self, state: State, loss_weight: np.ndarray, genotypes: np.ndarray) -> Sequence[np.ndarray]:
+        trainer = self._trainer
+        if self._session is None:
+            self._trace(state)
+        run = self._session.run
+        run(self._start, dict(zip(self._given, [*state.weights, *state.statistics, loss_weight], strict=True)))
+        for _ in range(trainer.protocol.epochs):
+            for (steps, _), step in zip(trainer.epoch, self._steps, strict=True):
+                for _ in range(steps):
+                    step()
+        shown = [(genotype, index) for genotype in genotypes for index in range(trainer.evaluation_steps)]
+        classes, sites = zip(*(self._predict(*each) for each in shown), strict=True)
+        return run(self._end), np.array(classes), np.array(sites)
+
+    def _trace(self, initial: State) -> None:
+        trainer, layers, full = self._trainer, self._layers, self._trainer.full
+        shared: dict[int, tuple[_Variable, np.ndarray]] = {}
+
+        def share(array: np.ndarray) -> Tensor:
+            if id(array) not in shared:
+                shared[id(array)] = _Variable(v1.placeholder(array.dtype, array.shape)), array
+            return shared[id(array)][0].value
+
+        with tf.Graph().as_default():
+            weights, statistics = ([_Variable(v1.placeholder(full, a.shape)) for a in arrays] for arrays in initial)
+            loss_weight = _Variable(v1.placeholder(full, ()))
+            # A shape that is known would make these constants, to be kept with the graph.
+            moments = [[_Variable(w.initial * 0) for _ in range(2)] for w in weights]
+            count, total = _Variable(tf.constant(0)), _Variable(tf.zeros((), full))
+            state = State(*([variable.value for variable in variables] for variables in (weights, statistics)))
+            adam = {"lr": trainer.protocol.learning_rate, "epsilon": trainer.protocol.epsilon}
+            adam = {
+                name: tf.constant(value, full) for name, value in (adam | {"beta1": BETA_1, "beta2": BETA_2}).items()
+            }
+            adam |= {f"beta{n}_power": adam[f"beta{n}"] ** tf.cast(count.value + 1, full) for n in (1, 2)}
+
+            def step(size: int) -> Any:
+                index = count.value % trainer.steps_per_epoch
+                value, moved = trainer.objective(layers, share, state, loss_weight.value, index, size)
+                gradients = _gradients(value, state.weights)
+                # A weight that is still being read would be copied, not updated in place.
+                with tf.control_dependencies([tf.group(value, *gradients, *moved)]):
+                    updates = [
+                        tf.raw_ops.ResourceApplyAdam(var=w.handle, m=m.handle, v=v.handle, grad=gradient, **adam)
+                        for w, (m, v), gradient in zip(weights, moments, gradients, strict=True)
+                    ]
+                    news = zip([count, total, *statistics], [count.value + 1, total.value + value, *moved], strict=True)
+                    return tf.group(*updates, *(variable.assign(new) for variable, new in news))
+
+            steps = [step(size) for _, size in trainer.epoch]
+            shown = [v1.placeholder("uint8", layers[1].shape[:1]), v1.placeholder("int32", ())]
+            logits = trainer.predict(layers, share, state, *shown)
+            large = [*weights, *(variable for pair in moments for variable in pair)]
+            self._given = [variable.initial for variable in (*weights, *statistics, loss_weight)]
+            self._start = tf.group(*(v.assign(v.initial) for v in (*large, *statistics, loss_weight, count, total)))
+            with tf.control_dependencies([tf.raw_ops.DestroyResourceOp(resource=v.handle) for v in large]):
+                self._end = tf.identity(total.value)
+            load = [variable.assign(variable.initial) for variable, _ in shared.values()]
+            session = _session()
+        session.run(load, {variable.initial: array for variable, array in shared.values()})
+        self._steps: list[Callable[[], None]] = [session.make_callable(step) for step in steps]
+        self._predict, self._session = session.make_callable(logits, shown), session
+
+
+class _Variable:
+    """A `tf.Variable` takes several times as many operations to trace."""
+
+    def __init__(self, initial: Tensor) -> None:
+        name, kind = v1.get_default_graph().unique_name("variable"), {"dtype": initial.dtype}
+        self.initial, self.handle = initial, tf.raw_ops.VarHandleOp(shape=initial.shape, shared_name=name, **kind)
+        self.value = tf.raw_ops.ReadVariableOp(resource=self.handle, **kind)
+        self.value.set_shape(initial.shape)
+
+    def assign(self, value: Tensor) -> Any:
+        return tf.raw_ops.AssignVariableOp(resource=self.handle, value=value)
+
+
+def _gradients(value: Tensor, weights: list[Tensor]) -> list[Tensor]:
+    return tf.gradients(value, weights, unconnected_gradients="zero")
+
+
+def _session() -> Any:
+    """On a CPU it computes on the caller's thread."""
+    config = v1.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=-1, allow_soft_placement=True)
+    config.gpu_options.allow_growth = True
+    # Optimising a graph takes longer than it saves.
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    config.graph_options.optimizer_options.opt_level = v1.OptimizerOptions.L0
+    if not has_gpu:
+        config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
+    return v1.Session(config=config)

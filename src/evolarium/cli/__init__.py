@@ -42,8 +42,8 @@ def execute(arguments: list[str]) -> int:
         app(arguments, print_error=False, exit_on_error=False)
     except (*REFUSALS, CycloptsError) as error:
         return _complain(error, BAD_INPUT)
-    except Stopped as signal:
-        return _complain(f"stopped by {signal}. The same command resumes from the last commit.", STOPPED)
+    except Stopped as reason:
+        return _complain(f"{reason}. The same command resumes from the last commit.", STOPPED)
     except KeyboardInterrupt:
         return _complain("interrupted.", STOPPED)
     except (TaskFailed, NotVerified, OSError) as error:

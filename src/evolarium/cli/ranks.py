@@ -30,14 +30,14 @@ def with_seed(overrides: list[str] | None, seed: int | None) -> list[str]:
     return [*(overrides or []), *([] if seed is None else [f"seed={seed}"])]
 
 
-def on_ranks(ranks: int | None, words: list[str], lead: Callable[[Pool], None], uses_gpu: bool = True) -> None:
-    """Have rank 0 call `lead`. If ranks must be started first, each is given the command `words`."""
+def on_ranks(ranks: int | None, lead: Callable[[Pool], None], uses_gpu: bool = True) -> None:
+    """Have rank 0 call `lead`. If ranks must be started first, each is given this same command."""
     if not launch.launched_ranks() and (count := launch.local_ranks(ranks, uses_gpu)) > 1:
         from ..progress import TERMINAL_WIDTH
 
         if sys.stdout.isatty():
             os.environ[TERMINAL_WIDTH] = str(shutil.get_terminal_size().columns)
-        command = [*launch.mpirun(count), *COMMAND, *words]
+        command = [*launch.mpirun(count), *COMMAND, *sys.argv[1:]]
         # This process becomes the launcher, so that whatever ends it ends the ranks.
         os.execv(command[0], command)
     as_rank(lead, ranks)

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..api import as_rank, lead_run, run_words
+from ..api import as_rank, lead_run
 from ..errors import InputError
 from ..mpi import launch
 from ..mpi.pool import Pool
@@ -66,12 +66,11 @@ def run(
         return _dry_run(load(experiment, overrides).settings, out, ranks)
     if out is None:
         raise InputError("--out must name the archive's directory")
-    words = run_words(experiment, overrides, out)
     if launch.launched_ranks():
         # Only rank 0 reads the experiment, so that a fault in it is told once.
-        return on_ranks(ranks, words, partial(lead_run, experiment, overrides, out))
+        return on_ranks(ranks, partial(lead_run, experiment, overrides, out))
     settings = load(experiment, overrides).settings
-    on_ranks(ranks, words, partial(_lead, settings, out), settings.USES_GPU)
+    on_ranks(ranks, partial(_lead, settings, out), settings.USES_GPU)
 
 
 def _lead(settings: "RunSettings", out: Path, pool: Pool) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from ..api import assay_words, lead_assay
+from ..api import lead_assay
 from ..errors import InputError
 from ..mpi.pool import Pool
 from .ranks import Overrides, Ranks, on_ranks, with_seed
@@ -51,8 +51,7 @@ def assay(
     """
     values = {"genotypes": genotypes or [], "scan": scan or [], "trainings": trainings, "offspring": offspring}
     values |= {"name": name, "images": str(images or "")}
-    job = partial(lead_assay, archive.expanduser(), values, dry_run)
-    on_ranks(ranks, assay_words(archive, values, dry_run), job)
+    on_ranks(ranks, partial(lead_assay, archive.expanduser(), values, dry_run))
 
 
 def fork(
@@ -78,14 +77,11 @@ def fork(
     seed
         Replaces the run's seed. With its own seed and settings, the fork repeats the run exactly.
     """
-    overrides = with_seed(overrides, seed)
-    words = ["fork", f"--generation={generation}", f"--out={out}", *(f"--set={override}" for override in overrides)]
-    lead = partial(_fork, archive.expanduser(), generation, overrides, out.expanduser())
-    on_ranks(ranks, [*words, "--", str(archive)], lead)
+    on_ranks(ranks, partial(_fork, archive.expanduser(), generation, with_seed(overrides, seed), out.expanduser()))
 
 
 def _fork(archive: Path, generation: int, overrides: list[str], out: Path, pool: Pool) -> None:
-    from ..runner import lead_fork
+    from ..followups import lead_fork
 
     lead_fork(archive, generation, overrides, out, pool)
 
@@ -116,9 +112,7 @@ def ancestors(
     overrides = with_seed(overrides, seed)
     if candidates is not None and candidates < 1:
         raise InputError(f"--candidates must be at least 1, not {candidates}")
-    words = ["ancestors", f"--out={out}", *(f"--set={override}" for override in overrides)]
-    words += [f"--candidates={candidates}"] if candidates else []
-    on_ranks(ranks, [*words, "--", experiment], partial(_screen, experiment, overrides, candidates, out.expanduser()))
+    on_ranks(ranks, partial(_screen, experiment, overrides, candidates, out.expanduser()))
 
 
 def _screen(experiment: str, overrides: list[str], candidates: int | None, out: Path, pool: Pool) -> None:

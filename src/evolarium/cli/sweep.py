@@ -52,6 +52,4 @@ def sweep(
         return print(plan.describe())
     if out is None:
         raise InputError("--out must name the sweep's directory")
-    words = ["sweep", f"--out={out}", f"--replicates={replicates}", *([] if only is None else [f"--only={only}"])]
-    words += [*(f"--set={each}" for each in overrides), *(f"--vary={each}" for each in vary), "--", experiment]
-    on_ranks(ranks, words, partial(plan.lead, out.expanduser(), only), plan.uses_gpu)
+    on_ranks(ranks, partial(plan.lead, out.expanduser(), only), plan.uses_gpu)

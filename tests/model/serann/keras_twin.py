@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 
-from evolarium.model.serann.backend import keras, tf
 from evolarium.model.serann.network import PAPER
+from tests.model.serann.backend import NAME, keras, loaded
 
 LAYERS = ("Conv1D", "Conv2D", "Dense", "MaxPool2D", "BatchNormalization", "Reshape", "concatenate")
 
@@ -66,9 +66,29 @@ def compile_(model, loss_weight, protocol):
     )
 
 
+def as_tensor(array):
+    return keras.ops.convert_to_tensor(array, array.dtype)
+
+
+class Batches(keras.utils.PyDataset):
+    def __init__(self, arrays, size):
+        super().__init__()
+        starts = range(0, len(keras.tree.flatten(arrays)[0]), size)
+        self.batches = [keras.tree.map_structure(lambda a, at=at: a[at : at + size], arrays) for at in starts]
+
+    def __len__(self):
+        return len(self.batches)
+
+    def __getitem__(self, index):
+        return self.batches[index]
+
+
 def batches(arrays, size):
     """Keras at its quickest. Given arrays, it sleeps after each epoch until tf.data's autotuner next wakes."""
-    tensors = tf.nest.map_structure(tf.convert_to_tensor, arrays)
+    tensors = keras.tree.map_structure(as_tensor, arrays)
+    if NAME == "jax":
+        return Batches(tensors, size)
+    tf = loaded.tf
 
     def batch(start):
         return tf.nest.map_structure(lambda tensor: tensor[start : start + size], tensors)
@@ -76,6 +96,29 @@ def batches(arrays, size):
     options = tf.data.Options()
     options.autotune.enabled = False
     return tf.data.Dataset.range(0, len(tf.nest.flatten(arrays)[0]), size).map(batch).with_options(options)
+
+
+def gradients(model, variables, x, y):
+    """The compiled loss on one batch, and its gradients."""
+
+    x, y = keras.tree.map_structure(as_tensor, (x, y))
+
+    def loss(values):
+        with keras.StatelessScope(list(zip(variables, values, strict=True))):
+            return model.compute_loss(x, y, model(x, training=True))
+
+    values = [keras.ops.convert_to_tensor(variable.numpy(), variable.dtype) for variable in variables]
+    if NAME == "jax":
+        return loaded.jax.jit(loaded.jax.value_and_grad(loss))(values)
+
+    @loaded.tf.function(autograph=False)
+    def taped(values):
+        with loaded.tf.GradientTape() as tape:
+            tape.watch(values)
+            value = loss(values)
+        return value, tape.gradient(value, values, unconnected_gradients="zero")
+
+    return taped(values)
 
 
 def fit(model, loss_weight, x, y, protocol):

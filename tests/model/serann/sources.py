@@ -26,3 +26,6 @@ def source(image=(), genotype=(), merged=(DENSE,), loss_weight="0.3000"):
 
 
 ANCESTOR = source([pool(2)], [conv(1, 16, 5)], ["Dense(units=160, activation='relu')"], "0.2000")
+EVERY_KERNEL = source(
+    [conv(2, 8, 5), NORM, pool(2), DENSE], [conv(1, 4, 3), "Dense(units=40, activation='sigmoid')"], ["Dense(40)"]
+)

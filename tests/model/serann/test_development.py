@@ -1,22 +1,24 @@
 import hashlib
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from evolarium.model import serann
-from evolarium.model.serann.backend import keras
 from evolarium.model.serann.examples import split
 from tests.model.serann import keras_twin
+from tests.model.serann.backend import NAME, keras
 from tests.model.serann.sources import ANCESTOR, NORM, conv, pool, source
 
-BRIEF = serann.Protocol(examples=1000, evaluation_examples=200, epochs=1, batch_size=100, learning_rate=0.01)
-SHORT = serann.Protocol(examples=15_000, epochs=2, batch_size=125, learning_rate=4e-3)
+Protocol = partial(serann.Protocol, backend=NAME)
+BRIEF = Protocol(examples=1000, evaluation_examples=200, epochs=1, batch_size=100, learning_rate=0.01)
+SHORT = Protocol(examples=15_000, epochs=2, batch_size=125, learning_rate=4e-3)
 MERGED = ["Dense(units=160, activation='relu')"]
 
 
 def test_the_default_protocol_is_the_papers():
-    protocol = serann.Protocol()
+    protocol = Protocol()
     training, evaluation = split(serann.Ribosome.default().examples, protocol)
     assert (len(training.images), protocol.epochs, protocol.max_parameters) == (57_000, 5, 2_000_000)
     np.testing.assert_array_equal(evaluation.images, serann.Images.mnist().pixels[57_000:])
@@ -85,7 +87,7 @@ def assert_agreement(text, protocol, repeats):
 
 
 def test_fertility_and_mutation_rate_agree_with_keras():
-    protocol = serann.Protocol(examples=7500, epochs=1, batch_size=125, learning_rate=4e-3)
+    protocol = Protocol(examples=7500, epochs=1, batch_size=125, learning_rate=4e-3)
     assert_agreement(source([conv(2, 8, 5), pool(2)], [conv(1, 8, 5)], MERGED, "0.2000"), protocol, repeats=10)
 
 
@@ -94,8 +96,8 @@ def test_fertility_and_mutation_rate_agree_with_keras():
 @pytest.mark.parametrize(
     ("text", "protocol", "repeats"),
     [
-        pytest.param(source([pool(2)], [conv(1, 16, 5)], MERGED), serann.Protocol(), 16, id="ancestor"),
-        pytest.param(source([conv(2, 8, 5), pool(2)], [conv(1, 8, 5)], MERGED), serann.Protocol(), 10, id="pooled"),
+        pytest.param(source([pool(2)], [conv(1, 16, 5)], MERGED), Protocol(), 16, id="ancestor"),
+        pytest.param(source([conv(2, 8, 5), pool(2)], [conv(1, 8, 5)], MERGED), Protocol(), 10, id="pooled"),
         pytest.param(
             source([conv(2, 8, 5), pool(3), "Dense(32, 'relu')", NORM], [conv(1, 8, 5), "Dense(32, 'relu')"], MERGED),
             SHORT,

@@ -1,21 +1,23 @@
 """The fast trainer against the plain Keras model."""
 
 from contextlib import contextmanager
-from functools import partial
+from importlib import import_module
 from itertools import islice
 
 import numpy as np
 import pytest
+from scipy.special import expit, softmax
 
 from evolarium.model import serann
-from evolarium.model.serann.backend import keras, tf
+from evolarium.model.serann.batches import widen, widen_state
 from evolarium.model.serann.examples import split
-from evolarium.model.serann.network import initial_state
-from evolarium.model.serann.trainer.program import Program
-from evolarium.model.serann.trainer.tensorflow_trainer import Trainer
+from evolarium.model.serann.network import State, initial_state
 from tests.model.serann import keras_twin
+from tests.model.serann.backend import NAME, keras, loaded
 from tests.model.serann.mutants import decoded_mutants, token_mutants
 from tests.model.serann.sources import DENSE, NORM, SIGMOID, conv, pool, source
+
+Trainer = import_module(f"evolarium.model.serann.trainer.{NAME}_trainer").Trainer
 
 WIDE = "Dense(units=40, activation='relu')"
 
@@ -39,6 +41,8 @@ CASES = {
     "the other branch": source([f"X_layer = {conv(1, 3, 3, 21)}(g_layer)"], [DENSE]),
     "dead lines": source([f"con = {DENSE}(X_layer)", pool(4)], [f"units = {NORM}(g_layer)"], loss_weight="0."),
     "no merge": source([conv(2, 3, 5, 2), NORM], merged=["con = Dense(4)(X_layer)"], loss_weight="1"),
+    "one position": source([pool(2), DENSE, conv(2, 4, 13, 2), SIGMOID], [conv(1, 3, 99, 2), DENSE]),
+    "strided and overlapping": source([conv(2, 20, 4, 3), "MaxPool2D(3, 2)"]),
     "heads on the merge": source([conv(2, 3, 5, 2)], [DENSE], merged=[]),
     "layers on the merge": source([pool(3)], [conv(1, 2, 3)], [NORM, conv(1, 7, 1, 2), "Dense(5)"]),
     "activated convolutions": source(["Conv2D(3, 5, 3, activation='relu')"], ["Conv1D(9, 3, activation='sigmoid')"]),
@@ -58,6 +62,8 @@ def sampled(n, seed, cap):
 @contextmanager
 def keras_in_float64():
     """Keras narrows float64 to float32 in places, unless it is the default type."""
+    if NAME == "jax":
+        loaded.jax.config.update("jax_enable_x64", True)
     keras.config.set_floatx("float64")
     keras.config.set_dtype_policy("float64")
     try:
@@ -87,19 +93,12 @@ def assert_same_gradients(text, precision, batch_size, tolerance):
         network, weights, statistics, model, variables, training, evaluation = twins(text, protocol)
         keras_twin.compile_(model, network.loss_weight, protocol)
         x, y = keras_twin.inputs(training[batch_size:]), keras_twin.targets(training[batch_size:])
-
-        @tf.function(autograph=False)
-        def by_keras():
-            with tf.GradientTape() as tape:
-                loss = model.compute_loss(x, y, model([tf.constant(a) for a in x], training=True))
-            return loss, tape.gradient(loss, [v.value for v in variables], unconnected_gradients="zero")
-
-        expected_loss, expected = by_keras()
+        expected_loss, expected = keras_twin.gradients(model, variables, x, y)
 
     dtype = "float64" if precision == "float64" else "float32"
-    state = ([array.astype(dtype) for array in arrays] for arrays in (weights, statistics))
-    gradients = partial(Trainer(training, evaluation, protocol).gradients, network.layers, index=1, size=batch_size)
-    loss, ours, _ = Program(gradients)(*state, np.array(network.loss_weight, dtype))
+    state = State(*([array.astype(dtype) for array in arrays] for arrays in (weights, statistics)))
+    trainer = Trainer(training, evaluation, protocol)
+    loss, ours = trainer.gradients(network.layers, state, network.loss_weight, 1, batch_size)
 
     assert float(loss) == pytest.approx(float(expected_loss), rel=tolerance)
     overall = np.sqrt(sum(np.sum(np.square(gradient)) for gradient in expected))
@@ -108,10 +107,15 @@ def assert_same_gradients(text, precision, batch_size, tolerance):
         assert np.linalg.norm(gradient - reference) <= tolerance * max(np.linalg.norm(reference), 0.1 * overall)
 
 
-def assert_same_outputs_after_twenty_steps(text, images=None):
-    # Each epoch ends with a short batch.
+def assert_same_outputs_after_twenty_steps(text, images=None, together=1):
+    """Ours is widened, as for a batch of so many. Each epoch ends with a short batch of examples."""
     protocol = serann.Protocol(
-        examples=4 * 64 + 30, evaluation_examples=40, batch_size=64, epochs=4, precision="float64"
+        examples=4 * 64 + 30,
+        evaluation_examples=40,
+        batch_size=64,
+        epochs=4,
+        precision="float64",
+        networks_per_batch=together,
     )
     with keras_in_float64():
         network, weights, statistics, model, _, training, evaluation = twins(text, protocol, images)
@@ -120,9 +124,10 @@ def assert_same_outputs_after_twenty_steps(text, images=None):
         keras_twin.fit(model, network.loss_weight, keras_twin.inputs(training), targets, protocol)
         expected = list(zip(*(keras_twin.predict(model, evaluation, genotype) for genotype in genotypes), strict=True))
     trainer = Trainer(training, evaluation, protocol)
-    _, classes, sites = trainer.train(network.layers, weights, statistics, network.loss_weight, genotypes)
-    np.testing.assert_allclose(tf.nn.softmax(classes), expected[0], rtol=0, atol=1e-9)
-    np.testing.assert_allclose(tf.nn.sigmoid(sites), expected[1], rtol=0, atol=1e-9)
+    wide, state = widen(network.layers, together)[0], widen_state(network.layers, State(weights, statistics), together)
+    _, (classes,), (sites,) = trainer.train(wide, [state], [network.loss_weight], genotypes[None])
+    np.testing.assert_allclose(softmax(classes, axis=-1), expected[0], rtol=0, atol=1e-9)
+    np.testing.assert_allclose(expit(sites), expected[1], rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -135,7 +140,7 @@ def test_loss_and_gradients_equal_keras_on_generated_and_mutant_networks(index):
     assert_same_gradients(sampled(3, seed=0, cap=300_000)[index], "float64", 64, 1e-9)
 
 
-@pytest.mark.parametrize("case", ["affine runs", "table of patterns", "norm on activations", "wide kernels"])
+@pytest.mark.parametrize("case", ["affine runs", "table of patterns", "norm on activations", "dense on the image"])
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-3), ("bfloat16", 0.2)])
 def test_loss_and_gradients_are_close_at_the_papers_batch_size(case, precision, tolerance):
     assert_same_gradients(CASES[case], precision, 750, tolerance)
@@ -143,14 +148,15 @@ def test_loss_and_gradients_are_close_at_the_papers_batch_size(case, precision, 
 
 @pytest.mark.parametrize("case", [name for name, text in CASES.items() if "BatchNormalization" in text])
 def test_outputs_equal_keras_after_twenty_steps(case):
-    assert_same_outputs_after_twenty_steps(CASES[case])
+    assert_same_outputs_after_twenty_steps(CASES[case], together=2)
 
 
-@pytest.mark.parametrize("shape", [(9, 14, 3), (66, 70, 1)])
-def test_outputs_equal_keras_on_other_images(shape):
+@pytest.mark.parametrize(("shape", "inked"), [((9, 14, 3), 0.3), ((66, 70, 1), 1)])
+def test_outputs_equal_keras_on_other_images(shape, inked):
     rng = np.random.default_rng(0)
-    images = serann.Images(rng.integers(256, size=(400, *shape), dtype=np.uint8), rng.integers(3, size=400))
-    assert_same_outputs_after_twenty_steps(source([conv(2, 4, 3), NORM, pool(2)], merged=["Dense(8)"]), images)
+    pixels = rng.integers(256, size=(400, *shape), dtype=np.uint8) * (rng.random((400, *shape)) < inked)
+    images = serann.Images(pixels, rng.integers(3, size=400))
+    assert_same_outputs_after_twenty_steps(source([conv(2, 4, 3, 2), NORM, pool(2)], merged=["Dense(7)"]), images)
 
 
 @pytest.mark.science

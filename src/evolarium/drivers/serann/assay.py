@@ -16,11 +16,10 @@ from ...model import serann
 from ...model.settings import Section
 from ...mpi.pool import Pool
 from .choices import choose
-from .driver import training_cost
 from .founders import recorded_images
 from .seeds import source_hash, training_seed
 from .variables import assay_variables
-from .worker import Assayer, on_given_gpu, require_given_gpu
+from .worker import Assayer, on_device, one_at_a_time, require_device
 
 # One training serves genotypes with at most this many sites in all, which bounds its outputs' memory.
 _SITES_A_TASK = 6400
@@ -48,9 +47,10 @@ class Assay:
         study = catalogue.study(archive)
         self.request, self._seed = request, archive.attrs["seed"]
         self._ribosome = serann.Ribosome(study.ribosome.values.tobytes())
-        self._protocol, self._images = recorded_images(archive.attrs, request.images)
+        protocol, self._images = recorded_images(archive.attrs, request.images)
+        self._protocol = one_at_a_time(protocol)
         self._dimensions = (self._images or serann.Images.mnist()).dimensions(study.sizes["site"])
-        require_given_gpu()
+        require_device(self._protocol)
 
         self.variables = assay_variables(request.group)
         self.sizes = {"site": study.sizes["site"], "training": request.trainings}
@@ -82,10 +82,12 @@ class Assay:
     def steps(self, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[tuple[dict[str, Any], int]]:
         """Rows to commit, and the genotypes that are then done."""
         request, done, lots = self.request, self.done, iter(self._lots)
-        pool.start(partial(on_given_gpu, Assayer, self._ribosome.file, self._protocol, self._images, request.offspring))
+        pool.start(partial(on_device, Assayer, self._ribosome.file, self._protocol, self._images, request.offspring))
         while chosen := list(islice(lots, -(-_TASKS_A_RANK * pool.size // request.trainings))):
-            tasks = [(*lot, training_seed(self._seed, lot[0], n)) for lot in chosen for n in range(request.trainings)]
-            costs = np.repeat([training_cost(source, self._dimensions) for source, _ in chosen], request.trainings)
+            seeds = partial(training_seed, self._seed)
+            tasks = [serann.Individual(*lot, seeds(lot[0], n)) for lot in chosen for n in range(request.trainings)]
+            batches = (serann.form_batches([source], self._protocol, self._dimensions) for source, _ in chosen)
+            costs = np.repeat([cost for ((_, cost),) in batches], request.trainings)
             genotypes = np.concatenate([each for _, each in chosen])
             tell = partial(_tell, on_progress, done, len(genotypes) / len(tasks))
             results = pool.map(tasks, costs.tolist(), tell, families=True)

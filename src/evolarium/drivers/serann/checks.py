@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..checks import CannotRecompute, Invariants, Outcome, Supplied, compare
 from .driver import TRAITS
 from .founders import recorded_images
 from .seeds import DEVELOPMENT, seed_of, training_seed
-from .worker import Assayer
+from .worker import Assayer, one_at_a_time
 
 # Rounding can send a training another way, as another seed would. Clones' fertilities differ by about 0.01.
 _MARGINS = {"fertility": 0.1, "n_parameters": 0, "loss_weight": 0}
@@ -72,14 +73,19 @@ def recompute(
     if settings["images"] and not supplied.images:
         raise CannotRecompute(f"it learnt the images of {settings['images']!r}. Give that file with --images")
     protocol, images = recorded_images(archive.attrs, supplied.images)
+    if not find_spec(protocol.backend):
+        raise CannotRecompute(f"it was trained with {protocol.backend}, which is not installed")
     ribosome = serann.Ribosome(archive["ribosome"].to_dataset().file.values.tobytes())
     developer, seed = serann.Developer(ribosome, protocol, images), partial(seed_of, settings["seed"])
     offset = archive.attrs.get("forked_from", {}).get("offset", 0)
     for place in np.sort(rng.choice(run.viable.size, min(samples, run.viable.size), replace=False)).tolist():
         generation, index = divmod(place, run.sizes["individual"])
         own = run.drop_dims("phenotype").isel(generation=generation).compute()
-        stored, (source,) = own.isel(individual=index), ribosome.decode(own.genotype.values[[index]])
-        adult = developer.develop(source, stored.genotype.values, seed(DEVELOPMENT, offset + generation, index))
+        stored, genotypes = own.isel(individual=index), own.genotype.values
+        sources = ribosome.decode(genotypes)
+        batch = next(b for b, _ in serann.form_batches(sources, protocol, developer.dimensions) if index in b)
+        mates = [serann.Individual(sources[i], genotypes[i], seed(DEVELOPMENT, offset + generation, i)) for i in batch]
+        source, adult = sources[index], developer.develop(mates)[batch.index(index)]
         first = int(own.n_offspring[:index].sum())
         children = own.next_genotype.values[first : first + int(stored.n_offspring)]
         pool = set(map(bytes, adult.pool.genotypes())) if adult.pool else set()
@@ -94,7 +100,8 @@ def recompute(
         row, training = (int(rng.integers(assay.sizes[dimension])) for dimension in ("assayed", "training"))
         stored = assay.isel(assayed=[row], training=training).compute()
         (source,) = ribosome.decode(stored.genotype.values)
-        assayer = Assayer(ribosome.file, protocol, images, archive.attrs["assays"][name]["offspring"])
-        found = assayer((source, stored.genotype.values, training_seed(settings["seed"], source, training)))
+        assayer = Assayer(ribosome.file, one_at_a_time(protocol), images, archive.attrs["assays"][name]["offspring"])
+        own_seed = training_seed(settings["seed"], source, training)
+        found = assayer(serann.Individual(source, stored.genotype.values, own_seed))
         expected = {key: stored[key].values for key in found if key != "site_rate"}
         yield compare(f"{name}, genotype {row}, training {training}", expected, found, _MARGINS)

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from .sample import sample
 from .seeds import DEVELOPMENT, REPRODUCTION, seed_of
 from .settings import Settings
 from .variables import VARIABLES
-from .worker import Worker, on_given_gpu, require_given_gpu
+from .worker import Worker, on_device, require_device
 
 if TYPE_CHECKING:
     import xarray
@@ -35,10 +36,8 @@ class Driver(BaseDriver):
     settings: Settings
 
     def __init__(self, settings: Settings, recorded: Mapping[str, Any] | None, origin: Origin | None = None) -> None:
-        protocol = settings.development
-        if recorded and protocol.precision == "auto":
-            protocol = protocol.model_copy(update={"precision": recorded["development"]["precision"]})
-        self.settings = settings.model_copy(update={"development": protocol.resolved()})
+        protocol = settings.development.resolved(recorded["development"] if recorded else None)
+        self.settings = settings.model_copy(update={"development": protocol})
         self._ribosome = serann.Ribosome(origin.ribosome) if origin else load_ribosome(settings.ribosome)
         images = load_images(settings.images, protocol)
         # Every rank has MNIST already.
@@ -53,11 +52,11 @@ class Driver(BaseDriver):
             self.attributes = {"forked_from": origin.record}
         else:
             self._founders, self._offset = founders(settings, self._ribosome, self._dimensions), 0
-        require_given_gpu()
+        require_device(protocol)
 
     def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
         settings = self.settings
-        pool.start(partial(on_given_gpu, Worker, self._ribosome.file, settings.development, self._images))
+        pool.start(partial(on_device, Worker, self._ribosome.file, settings.development, self._images))
         known = {_digest(source): index for index, source in enumerate(archive.each("source"))}
         constants: dict[str, Any] = {
             "ribosome/file": np.frombuffer(self._ribosome.file, np.uint8),
@@ -98,7 +97,7 @@ class Driver(BaseDriver):
 
     def sample(self, ranks: int) -> Sample:
         worker = Worker(self._ribosome.file, self.settings.development, self._images)
-        return sample(self.settings, self._founders, self._ribosome, worker, ranks)
+        return sample(self.settings, self._founders, self._ribosome, self._dimensions, worker, ranks)
 
     def summary(self, archive: "xarray.DataTree") -> str:
         return describe_run(archive.to_dataset())
@@ -112,12 +111,13 @@ class Driver(BaseDriver):
         on_progress: Callable[[float], None],
     ) -> Iterator[tuple[Any, ...]]:
         seeds = (self._seed(DEVELOPMENT, generation, index) for index in range(len(sources)))
-        tasks = list(zip(sources, genotypes, seeds, strict=True))
-        cost = {source: training_cost(source, self._dimensions) for source in set(sources)}
-        # An architecture has a cost of its own, and a rank keeps its trace.
-        costs = [cost[source] for source in sources]
+        individuals = list(map(serann.Individual, sources, genotypes, seeds))
+        batches, costs = zip(*serann.form_batches(sources, self.settings.development, self._dimensions), strict=True)
+        tasks = [[individuals[index] for index in batch] for batch in batches]
+        # An architecture has a cost of its own, and a rank keeps its program.
         results = pool.map(tasks, costs, lambda n: on_progress(generation + n / len(tasks)), families=True)
-        return zip(*results, strict=True)
+        developed = dict(zip(chain(*batches), chain(*results), strict=True))
+        return zip(*(developed[index] for index in range(len(sources))), strict=True)
 
     def _seed(self, stream: int, generation: int, *index: int) -> np.random.SeedSequence:
         return seed_of(self.settings.seed, stream, self._offset + generation, *index)
@@ -130,13 +130,6 @@ def _parents(counts: np.ndarray) -> np.ndarray:
 def _digest(source: str) -> bytes:
     """Stands for a source in memory, at a fraction of its size."""
     return hashlib.blake2b(source.encode(), digest_size=16).digest()
-
-
-def training_cost(source: str, dimensions: serann.Dimensions) -> float:
-    try:
-        return serann.parse(source, dimensions).training_cost()
-    except serann.SourceError:
-        return 0
 
 
 def _extinction(generation: int, adults: tuple[serann.Adult, ...]) -> str:

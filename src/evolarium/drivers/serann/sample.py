@@ -1,7 +1,7 @@
 """Time a miniature of a SeRANN run."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,41 +10,56 @@ from ...model import serann
 from .. import Sample
 from .settings import Settings
 
-_INDIVIDUALS, _GENERATIONS, _SECONDS = 8, 4, 40
+_BATCHES, _GENERATIONS, _SECONDS = 8, 4, 40
 _LEADER_SECONDS_AN_INDIVIDUAL = 1e-4
 
 
 def sample(
-    settings: Settings, founders: np.ndarray, ribosome: serann.Ribosome, worker: Callable[[Any], Any], ranks: int
+    settings: Settings,
+    founders: np.ndarray,
+    ribosome: serann.Ribosome,
+    dimensions: serann.Dimensions,
+    worker: Callable[[Any], Any],
+    ranks: int,
 ) -> Sample:
     """New architectures cost a trace each. They come at first as often as here, and hardly at all once copying is
     faithful, so half that rate is assumed."""
-    genotypes, rng = founders[np.arange(_INDIVIDUALS) % len(founders)], np.random.default_rng(settings.seed)
+    protocol, rng = settings.development, np.random.default_rng(settings.seed)
     seeds = (np.random.SeedSequence([settings.seed, number]) for number in range(2**31))
-    traced = {_architecture(source := ribosome.decode(genotypes[:1])[0])}
-    worker((source, genotypes[0], next(seeds)))
+    individuals = min(_BATCHES * protocol.batching, max(_BATCHES, settings.population))
+    genotypes = founders[np.arange(individuals) % len(founders)]
 
-    start, adults, seen, training, tracing = time.perf_counter(), [], [], [], []
+    def generation_of(genotypes: np.ndarray) -> Iterator[tuple[list[serann.Individual], float]]:
+        sources = ribosome.decode(genotypes)
+        for indices, cost in serann.form_batches(sources, protocol, dimensions):
+            yield [serann.Individual(sources[index], genotypes[index], next(seeds)) for index in indices], cost
+
+    # A batch's cost stands for its architecture.
+    first, cost = next(generation_of(genotypes))
+    worker(first)
+    traced, start = {0, cost}, time.perf_counter()
+    adults, seen, training, tracing = [], [], [], []
     for _ in range(min(_GENERATIONS, settings.generations)):
-        for source, genotype in zip(ribosome.decode(genotypes), genotypes, strict=True):
-            adult, seconds = first = worker((source, genotype, next(seeds)))
-            if adult.viable and _architecture(source) not in traced:
-                traced.add(_architecture(source))
-                seconds = worker((source, genotype, next(seeds)))[1]
-            adults.append(adult)
-            seen.append(genotype)
-            training.append(seconds)
-            tracing.append(first[1] - seconds)
+        for batch, cost in generation_of(genotypes):
+            developed = worker(batch)
+            seconds = (developed if cost in traced else worker(batch))[0][1]
+            traced.add(cost)
+            adults += [adult for adult, _ in developed]
+            seen += [each.genotype for each in batch]
+            training += [seconds] * len(batch)
+            tracing += [developed[0][1] - seconds] * len(batch)
             if time.perf_counter() - start > _SECONDS:
                 break
-        offspring = serann.reproduce(adults[-_INDIVIDUALS:], settings.selection_strength, rng)[1]
+        offspring = serann.reproduce(adults[-individuals:], settings.selection_strength, rng)[1]
         if offspring is None or time.perf_counter() - start > _SECONDS:
             break
         genotypes = offspring
 
     size, count = settings.population, settings.population * settings.generations
     each = np.mean(training) + np.mean(tracing) / 2
-    generation = each * (-(-size // ranks) + 0.5 * (ranks > 1)) + _LEADER_SECONDS_AN_INDIVIDUAL * size
+    generation = (
+        each * (-(-size // ranks) + 0.5 * protocol.batching * (ranks > 1)) + _LEADER_SECONDS_AN_INDIVIDUAL * size
+    )
     sources = list(dict.fromkeys(ribosome.decode(seen)))
     values: dict[str, Any] = dict.fromkeys(("genotype", "next_genotype"), (seen, count * settings.genotype_length))
     values |= {
@@ -54,7 +69,3 @@ def sample(
     values["ribosome/file"] = np.frombuffer(ribosome.file, np.uint8), len(ribosome.file)
     caveat = "That holds while networks stay as large as those of the first generations, which evolution may change."
     return Sample(generation * settings.generations, time.perf_counter() - start, values, 0, caveat)
-
-
-def _architecture(source: str) -> str:
-    return source.rpartition("loss_weight")[0]

@@ -1,6 +1,7 @@
-"""A Numba type that holds one number for every gene in SIMD registers. LLVM fits it to the processor.
+"""A Numba type that holds numbers in SIMD registers. LLVM fits it to the processor.
 
-Vectors are loaded from the array fields of a record, whose type carries their width.
+`load` takes a vector from an array field of a record, whose type carries its width. `lanes` takes `LANES` numbers from
+a contiguous array, by a flat index that nothing checks.
 """
 
 import operator
@@ -11,6 +12,8 @@ from llvmlite import binding, ir
 from numba import config, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
 
 _INDEX = ir.IntType(32)
 _FEATURES = binding.get_host_cpu_features().flatten() if config.CPU_FEATURES is None else config.CPU_FEATURES
@@ -126,6 +129,46 @@ def store(_: Any, field: Any, row: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(field, types.intp, vector), generate
+
+
+def _element(context: Any, builder: Any, kind: Any, values: Any, width: int | None = None) -> Any:
+    pointer = builder.gep(context.make_array(kind)(context, builder, values[0]).data, [values[1]])
+    return (
+        builder.bitcast(pointer, ir.VectorType(context.get_value_type(kind.dtype), width).as_pointer())
+        if width
+        else pointer
+    )
+
+
+@intrinsic
+def number(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_element(context, builder, array, values))
+
+    return array.dtype(array, types.intp), generate
+
+
+@intrinsic
+def lanes(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_element(context, builder, array, values, LANES), align=4)
+
+    return Vector(array.dtype, LANES)(array, types.intp), generate
+
+
+@intrinsic
+def put(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        builder.store(values[2], _element(context, builder, array, values, LANES), align=4)
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, Vector(array.dtype, LANES)), generate
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`LANES` copies of a number, in an array's type."""
+    return Vector(like.dtype, LANES)(like, like.dtype), lambda _, builder, __, values: _splat(builder, values[1], LANES)
 
 
 @intrinsic

@@ -1,29 +1,14 @@
-"""Import TensorFlow and Keras quietly, set up so that a result depends on its inputs alone."""
+"""Keras on TensorFlow."""
 
 import contextlib
 import os
-from collections.abc import Iterator
 
+from . import loading
 
-@contextlib.contextmanager
-def _without_stderr() -> Iterator[None]:
-    saved = os.dup(2)
-    try:
-        os.dup2(null := os.open(os.devnull, os.O_WRONLY), 2)
-        os.close(null)
-        yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
-os.environ["KERAS_BACKEND"] = "tensorflow"
 # oneDNN would otherwise cache 1,024 compiled kernels.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 
-# TensorFlow's start-up banners ignore its log level, and every rank would print them.
-with _without_stderr():
+with loading("tensorflow"):
     import keras
     import tensorflow as tf
 
@@ -39,11 +24,10 @@ with contextlib.suppress(RuntimeError):
         tf.config.experimental.set_memory_growth(_gpu, True)
 if _gpus:
     tf.config.experimental.enable_op_determinism()
+    tf.config.experimental.enable_tensor_float_32_execution(False)
 
-# Tracing for every new architecture is intended, and TensorFlow would warn of it.
 tf.get_logger().setLevel("ERROR")
 
-ops = keras.ops
 has_gpu = bool(_gpus)
 
-__all__ = ["has_gpu", "keras", "ops", "tf"]
+__all__ = ["has_gpu", "keras", "tf"]
