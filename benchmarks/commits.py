@@ -27,8 +27,8 @@ def main():
 
         def map(self, tasks, costs, on_result, families):
             start = time.perf_counter()
-            pools = (Pool.of(genotype ^ (rng.random((2, 100)) < 0.001)) for _, genotype, _ in tasks)
-            results = [(Adult(0.9 + rng.random() / 20, rng.random(), rng.random(), pool=pool), 1.0) for pool in pools]
+            pools = (Pool.of(each.genotype ^ (rng.random((2, 100)) < 0.001)) for (each,) in tasks)
+            results = [[(Adult(0.9 + rng.random() / 20, rng.random(), rng.random(), pool=pool), 1.0)] for pool in pools]
             self.seconds += time.perf_counter() - start
             return results
 

@@ -12,6 +12,8 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import binding
+from numba.core import cgutils
+from numba.extending import intrinsic, overload
 
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
@@ -45,6 +47,24 @@ def kernel(function: Callable[..., Any]) -> Any:
         compiled.enable_caching()
         numba.config.CACHE_DIR = default
     return compiled
+
+
+def copy(source: np.ndarray, target: np.ndarray) -> None:
+    """For contiguous arrays. Compiled, it is one `memcpy`, where Numba's own assignment takes a value at a time."""
+    target[...] = source
+
+
+@intrinsic
+def _memcpy(_: Any, source: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        old, new = (context.make_array(source)(context, builder, value) for value in values)
+        cgutils.raw_memcpy(builder, new.data, old.data, old.nitems, old.itemsize)
+        return context.get_dummy_value()
+
+    return numba.types.void(source, source), generate
+
+
+overload(copy, strict=False, inline="always")(lambda source, target: lambda source, target: _memcpy(source, target))
 
 
 def aligned(shape: Sequence[int], dtype: Any) -> np.ndarray:

@@ -47,8 +47,8 @@ def _splat(builder: Any, number: Any, width: int) -> Any:
     return _shuffle(builder, one, one, [0] * width)
 
 
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    signature = ir.FunctionType(arguments[0].type, [argument.type for argument in arguments])
+def _call(builder: Any, name: str, *arguments: Any, result: Any = None) -> Any:
+    signature = ir.FunctionType(result or arguments[0].type, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
@@ -92,7 +92,6 @@ for _symbol, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "true
 lesser = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 greater = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 magnitude = intrinsic(lambda _, a: _lanewise(_math("fabs"), a))
-with_sign = _binary(_math("copysign"))
 where_above = intrinsic(
     lambda _, a, b, yes, no: _lanewise(
         lambda builder, a, b, *choice: builder.select(builder.fcmp_ordered(">", a, b), *choice), a, b, yes, no
@@ -163,6 +162,40 @@ def put(_: Any, array: Any, index: Any, vector: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp, Vector(array.dtype, LANES)), generate
+
+
+def _within(context: Any, builder: Any, kind: Any, values: Any) -> tuple[Any, Any]:
+    """The pointer to some lanes of an array, and which of them lie inside it."""
+    size = builder.trunc(context.make_array(kind)(context, builder, values[0]).nitems, _INDEX)
+    start = _splat(builder, builder.trunc(values[1], _INDEX), LANES)
+    inside = builder.icmp_unsigned(
+        "<", builder.add(start, start.type(list(range(LANES)))), _splat(builder, size, LANES)
+    )
+    return _element(context, builder, kind, values, LANES), inside
+
+
+@intrinsic
+def whole_numbers(_: Any, array: Any, index: Any, beyond: Any) -> Any:
+    """Lanes of an int16 array as floats, with `beyond` for those outside it."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (pointer, inside), fill = _within(context, builder, array, values), _splat(builder, values[2], LANES)
+        zeros = ir.VectorType(ir.IntType(16), LANES)(None)
+        read = _call(builder, "llvm.masked.load.v16i16.p0", pointer, _INDEX(2), inside, zeros, result=zeros.type)
+        return builder.select(inside, builder.sitofp(read, fill.type), fill)
+
+    return Vector(types.float32, LANES)(array, types.intp, types.float32), generate
+
+
+@intrinsic
+def put_whole_numbers(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer, inside = _within(context, builder, array, values)
+        whole = builder.fptosi(values[2], ir.VectorType(ir.IntType(16), LANES))
+        _call(builder, "llvm.masked.store.v16i16.p0", whole, pointer, _INDEX(2), inside, result=ir.VoidType())
+        return context.get_dummy_value()
+
+    return types.void(array, types.intp, vector), generate
 
 
 @intrinsic

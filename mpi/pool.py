@@ -68,10 +68,13 @@ class Pool:
         self,
         tasks: Sequence[Any],
         costs: Sequence[float],
-        on_result: Callable[[int], None] = lambda done: None,
+        on_result: Callable[[float], None] = lambda share: None,
         families: bool = False,
     ) -> list[Any]:
-        """The tasks' results, in the tasks' order. With `families`, ranks keep to tasks of the costs that they know."""
+        """The tasks' results, in the tasks' order. `on_result` is told the share of their cost that is done.
+
+        With `families`, ranks keep to tasks of the costs that they know.
+        """
         if families:
             chooser = Families(tasks, costs, self._recent)
             ended = self._run(chooser, chooser.take)
@@ -79,9 +82,10 @@ class Pool:
             order = sorted(range(len(tasks)), key=costs.__getitem__)[::-1]
             ended = self.drain(deque((index, tasks[index]) for index in order))
         results: dict[int, Any] = {}
+        done, total = 0.0, sum(costs) or 1
         for index, result in ended:
-            results[index] = result
-            on_result(len(results))
+            results[index], done = result, done + costs[index]
+            on_result(done / total)
         return [results[index] for index in range(len(tasks))]
 
     def drain(self, waiting: deque[tuple[Any, Any]]) -> Iterator[tuple[Any, Any]]:

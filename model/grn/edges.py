@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from ..compiled import inlined, kernel, part
+from ..vector import LANES, exceeds, greater, lesser, magnitude, put_whole_numbers, where_above, whole_numbers
+
+# Past every edge, and below them if negative.
+_BEYOND = 2.0**16
 
 
 @inlined
@@ -39,52 +40,53 @@ def below(rng: np.random.Generator, n: int) -> int:
 
 
 @inlined
-def _replace(edges: np.ndarray, slot: int, genes: int, rng: np.random.Generator) -> None:
-    """Put an edge of random sign, at a random pair that no other edge links, in place of `edges[slot]`."""
-    while True:
-        new = below(rng, genes) << 8 | below(rng, 2 * genes)
-        # A binary search with no branch to mispredict. Unsigned indices spare Numba its check for negative ones.
-        place, span = 0, len(edges)
-        while span > 1:
-            half = span >> 1
-            place += half & -int(edges[np.uintp(place + half - 1)] >> 1 < new >> 1)
-            span -= half
-        pair = edges[np.uintp(place)] >> 1
-        if pair != new >> 1 or place == slot:
-            break
-    place += pair < new >> 1
-    place -= place > slot
-    direction = 1 if place > slot else -1
-    for index in range(slot, place, direction):
-        edges[np.uintp(index)] = edges[np.uintp(index + direction)]
-    edges[place] = new
+def _split(uniform: float, n: int) -> tuple[int, float]:
+    """A whole number below n, and what is left of the random number's bits."""
+    whole = int(uniform * n)
+    return whole, uniform * n - whole
 
 
-@intrinsic
-def copy(_: Any, source: Any, target: Any) -> Any:
-    """`target[:] = source` for contiguous arrays. A loop as short as a network is never vectorised."""
+@inlined
+def _edge(uniform: float, genes: int) -> int:
+    target, rest = _split(uniform, genes)
+    return target << 8 | int(rest * 2 * genes)
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        old, new = (context.make_array(source)(context, builder, value) for value in values)
-        cgutils.raw_memcpy(builder, new.data, old.data, old.nitems, old.itemsize)
-        return context.get_dummy_value()
 
-    return types.void(source, source), generate
+@part
+def _replace(edges: np.ndarray, out: np.ndarray, old: int, new: int) -> bool:
+    """Copy the edges with `new` in place of `old`, still sorted, and say whether no other edge links its pair."""
+    nearness = whole_numbers(edges, len(edges), -_BEYOND)
+    for at in range(0, len(edges), LANES):
+        before, here = whole_numbers(edges, at - 1, -_BEYOND), whole_numbers(edges, at, _BEYOND)
+        before = where_above(before, old - 0.5, here, before)
+        here = where_above(here, old - 0.5, whole_numbers(edges, at + 1, _BEYOND), here)
+        put_whole_numbers(out, at, greater(before, lesser(here, new)))
+        nearness = greater(nearness, 0.0 - magnitude(here - ((new | 1) - 0.5)))
+    return not exceeds(nearness, -1.0)
 
 
 @part
 def mutate(edges: np.ndarray, out: np.ndarray, genes: int, rng: np.random.Generator) -> None:
-    """Delete a random edge, then add one. The move is symmetric, as Metropolis sampling needs."""
-    copy(edges, out)
-    _replace(out, below(rng, len(edges)), genes, rng)
+    """Delete a random edge, then add one at a random free pair. The move is symmetric, as Metropolis sampling needs."""
+    while True:
+        slot, rest = _split(rng.random(), len(edges))
+        if _replace(edges, out, edges[np.uintp(slot)], _edge(rest, genes)):
+            return
+
+
+def random_networks(n: int, genes: int, n_edges: int, rng: np.random.Generator) -> np.ndarray:
+    return np.sort(_random_edges(n, genes, n_edges, rng), axis=1)
 
 
 @kernel
-def random_networks(n: int, genes: int, n_edges: int, rng: np.random.Generator) -> np.ndarray:
-    networks = np.empty((n, n_edges), np.int16)
-    for network in range(n):
+def _random_edges(n: int, genes: int, n_edges: int, rng: np.random.Generator) -> np.ndarray:
+    networks, taken = np.empty((n, n_edges), np.int16), np.zeros(2**14, np.bool_)
+    for edges in networks:
         for count in range(n_edges):
-            # The new edge replaces a stand-in that keeps the order.
-            networks[network, count] = 2**15 - 1
-            _replace(networks[network, : count + 1], count, genes, rng)
+            new = _edge(rng.random(), genes)
+            while taken[new >> 1]:
+                new = _edge(rng.random(), genes)
+            taken[new >> 1], edges[count] = True, new
+        for edge in edges:
+            taken[edge >> 1] = False
     return networks

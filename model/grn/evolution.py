@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inlined, kernel, part
+from ..compiled import copy, inlined, kernel, part
 from .edges import below
 
 
@@ -76,10 +76,10 @@ def evolve(
     networks = np.empty((size + generations * copies, founders.shape[1]), np.int16)
     fitness, parent = np.empty(len(networks)), np.empty(len(networks), np.int64)
     alive = np.empty(size, np.int64)
+    copy(founders, networks[:size])
+    score(context, networks[:size], fitness[:size])
     for born in range(size):
-        for index in range(founders.shape[1]):
-            networks[born, index] = founders[born, index]
-        fitness[born], parent[born], alive[born] = score(context, networks[born]), -1, born
+        parent[born], alive[born] = -1, born
     born = size
     for _ in range(generations):
         if until_capped:
@@ -89,9 +89,9 @@ def evolve(
             if at_cap >= survivors:
                 break
         select(alive, fitness, survivors, cap, rng)
-        for copy in range(copies):
-            parent[born] = alive[copy % survivors]
-            mutate(networks[parent[born]], networks[born], genes, rng)
-            fitness[born], alive[survivors + copy] = score(context, networks[born]), born
-            born += 1
+        for child in range(copies):
+            parent[born + child], alive[survivors + child] = alive[child % survivors], born + child
+            mutate(networks[parent[born + child]], networks[born + child], genes, rng)
+        score(context, networks[born : born + copies], fitness[born : born + copies])
+        born += copies
     return networks, fitness, parent, alive, (born - size) // copies

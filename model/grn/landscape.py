@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inlined, kernel
+from ..compiled import kernel
 from . import bistability, structure
-from .dynamics import new_circuit, response
+from .dynamics import new_circuits, responses
 from .edges import mutate, random_networks, to_matrix
 from .evolution import evolve
 from .multicanonical import walk
@@ -22,14 +22,6 @@ Fitness = Callable[[np.ndarray], float]
 
 class FitnessError(ValueError):
     """A user's fitness function gave something that is no fitness."""
-
-
-@inlined
-def _scores(score: Any, context: Any, networks: np.ndarray) -> np.ndarray:
-    scores = np.empty(len(networks))
-    for index in range(len(networks)):
-        scores[index] = score(context, networks[index])
-    return scores
 
 
 @kernel
@@ -47,47 +39,51 @@ def _mutate(edges: np.ndarray, out: np.ndarray, genes: int, rng: np.random.Gener
 
 
 @kernel
-def _compiled_scores(circuits: Any, networks: np.ndarray) -> np.ndarray:
-    return _scores(response, circuits[0], networks)
+def _compiled_score(circuits: Any, networks: np.ndarray, scores: np.ndarray) -> None:
+    responses(circuits, networks, scores)
 
 
 @kernel
 def _compiled_walk(
-    circuits: Any, state: Any, log_omega: Any, gain: float, histogram: Any, trips: Any, stops: Any, rng: Any
+    circuits: Any, walkers: Any, log_omega: Any, gain: float, histogram: Any, trips: Any, stops: Any, rng: Any
 ) -> np.ndarray:
-    circuit = circuits[0]
-    return walk(mutate, circuit.genes, response, circuit, state, log_omega, gain, histogram, trips, stops, rng)
+    return walk(mutate, circuits[0].genes, responses, circuits, walkers, log_omega, gain, histogram, trips, stops, rng)
 
 
 @kernel
 def _compiled_evolve(
     circuits: Any, founders: Any, genes: int, survivors: int, generations: int, cap: float, until: bool, rng: Any
 ) -> Any:
-    return evolve(mutate, response, circuits[0], founders, genes, survivors, generations, cap, until, rng)
+    return evolve(mutate, responses, circuits, founders, genes, survivors, generations, cap, until, rng)
 
 
 class Landscape:
-    """`scores`, `walk` and `evolve` are the same loops either way: compiled, or run by Python around `fitness`."""
+    """`walk` and `evolve` are the same loops either way: compiled, or run by Python around `fitness`."""
 
     def __init__(self, parameters: Parameters, fitness: Fitness | None = None) -> None:
         self.parameters = parameters
         shape = parameters.genes, parameters.beta, parameters.mu
-        self._precise = new_circuit(*shape, np.float64)
+        self._precise = new_circuits(*shape, np.float64)
         if fitness is None:
-            circuits = new_circuit(*shape, np.float32)
-            self.scores = partial(_compiled_scores, circuits)
+            circuits = new_circuits(*shape, np.float32)
+            self._score = partial(_compiled_score, circuits)
             self.walk = partial(_compiled_walk, circuits)
             self.evolve = partial(_compiled_evolve, circuits)
         else:
-            self.scores = partial(_scores.py_func, self._ask, fitness)
+            self._score = partial(self._ask, fitness)
             self.walk = partial(walk.py_func, _mutate, parameters.genes, self._ask, fitness)
             self.evolve = partial(evolve.py_func, _mutate, self._ask, fitness)
 
-    def _ask(self, fitness: Fitness, edges: np.ndarray) -> float:
-        value = fitness(to_matrix(edges, self.parameters.genes))
-        if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
-            raise FitnessError(f"the fitness function must return a number from 0 to 1, but returned {value!r}")
-        return float(np.float32(value))
+    def _ask(self, fitness: Fitness, networks: np.ndarray, scores: np.ndarray) -> None:
+        for index, edges in enumerate(networks):
+            value = fitness(to_matrix(edges, self.parameters.genes))
+            if not isinstance(value, Real | np.bool_) or not 0 <= float(value) <= 1:
+                raise FitnessError(f"the fitness function must return a number from 0 to 1, but returned {value!r}")
+            scores[index] = np.float32(value)
+
+    def scores(self, networks: np.ndarray) -> np.ndarray:
+        self._score(np.ascontiguousarray(networks), scores := np.empty(len(networks)))
+        return scores
 
     def random(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return random_networks(n, self.parameters.genes, self.parameters.edges, rng)
@@ -102,7 +98,7 @@ class Landscape:
 
     def hysteresis(self, edges: np.ndarray, steps: int) -> np.ndarray:
         """The output at `steps + 1` inputs from 0 to 1: a row going up, and a row coming down."""
-        return bistability.sweep(self._precise, edges, steps)[:2]
+        return bistability.sweep(self._precise, edges, steps, 1e-10)[:2]
 
     def measure(self, edges: np.ndarray) -> dict[str, Any]:
         """Every measurement of one network."""

@@ -10,7 +10,7 @@ from . import multicanonical
 from .edges import from_matrix, to_matrix
 from .landscape import Fitness, Landscape
 from .multicanonical import Chain
-from .names import BINS, CRITERIA
+from .names import BINS, CRITERIA, WALKERS
 from .parameters import MAX_GENES, Parameters
 
 
@@ -70,16 +70,16 @@ def wang_landau(proposals: int = 10**7, seed: int = 0, fitness: Fitness | None =
     if proposals < 1:
         raise ValueError("proposals must be at least 1")
     landscape, rng = Landscape(Parameters(**settings), fitness), np.random.default_rng(seed)
-    return multicanonical.wang_landau(landscape.walk, landscape.random(1, rng)[0], proposals, rng)
+    return multicanonical.wang_landau(landscape.walk, landscape.random(WALKERS, rng), proposals, rng)
 
 
 def sample(
     log10_omega: ArrayLike, proposals: int = 10**7, seed: int = 0, fitness: Fitness | None = None, **settings: Any
 ) -> Chain:
-    """One entropic chain with the given weights, from a random network. Takes `genes`, `edges`, `beta` and `mu`."""
+    """One entropic chain with the given weights, from random networks. Takes `genes`, `edges`, `beta` and `mu`."""
     weights = np.asarray(log10_omega, np.float64)
     if weights.shape != (BINS,) or not np.isfinite(weights).any() or proposals < 1:
         raise ValueError(f"log10_omega must hold {BINS} numbers, not all NaN, and proposals must be at least 1")
     landscape, rng = Landscape(Parameters(**settings), fitness), np.random.default_rng(seed)
-    chain = Chain(landscape.random(1, rng)[0], 0, np.zeros(BINS, np.int64), 0)
+    chain = Chain.starting(landscape.random(WALKERS, rng))
     return multicanonical.advance(landscape.walk, chain, weights, np.array([proposals], np.int64), rng)[0]

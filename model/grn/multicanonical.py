@@ -1,5 +1,8 @@
 """Wang-Landau and entropic sampling. They know nothing of networks: a state is an array, with a symmetric
-`propose(state, out, moves, rng)` and a `score(context, state)` from 0 to 1."""
+`propose(state, out, moves, rng)` and a `score(context, states, out)` from 0 to 1.
+
+A chain is a few walkers that take turns, so that their proposals can be scored together.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inlined
+from ..compiled import copy, inlined
 from .names import BINS
 from .weights import filled
 
@@ -27,7 +30,7 @@ def walk(
     moves: Any,
     score: Any,
     context: Any,
-    state: np.ndarray,
+    walkers: np.ndarray,
     log_omega: np.ndarray,
     gain: float,
     histogram: np.ndarray,
@@ -35,38 +38,45 @@ def walk(
     stops: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """Metropolis steps toward equal time in every bin. Returns the state after each number of steps in `stops`.
+    """Metropolis steps toward equal time in every bin, from proposal `stops[0]` on. Returns the walkers at each later
+    stop, and leaves them at the last.
 
-    Every step adds `gain` to its bin's `log_omega`. `trips` holds the lowest and highest bin and the number of
-    journeys between them, and the walker heads for the lowest while that number is odd.
+    Every step adds `gain` to its bin's `log_omega`. `trips` holds the lowest and highest bin and each walker's number
+    of journeys between them; it heads for the lowest while that number is odd.
     """
-    states = np.empty((len(stops), len(state)), state.dtype)
-    pair = np.empty((2, len(state)), state.dtype)
-    for index in range(len(state)):
-        pair[0, index] = state[index]
-    current, here, done = 0, bin_of(score(context, state)), 0
-    for stop in range(len(stops)):
-        for _ in range(stops[stop] - done):
-            propose(pair[current], pair[1 - current], moves, rng)
-            barrier = rng.standard_exponential()
-            there = bin_of(score(context, pair[1 - current]))
-            # Accept with probability Omega(here) / Omega(there).
-            if barrier >= log_omega[there] - log_omega[here]:
-                here, current = there, 1 - current
-            log_omega[here] += gain
-            histogram[here] += 1
-            trips[2] += here <= trips[0] if trips[2] % 2 else here >= trips[1]
-        done = stops[stop]
-        for index in range(len(state)):
-            states[stop, index] = state[index] = pair[current, index]
+    count, size = walkers.shape
+    states, proposed = np.empty((len(stops) - 1, count, size), walkers.dtype), walkers.copy()
+    scores, barriers, bins = np.empty(count), np.empty(count), np.empty(count, np.int64)
+    score(context, walkers, scores)
+    for walker in range(count):
+        bins[walker] = bin_of(scores[walker])
+    for stop in range(1, len(stops)):
+        done, first = stops[stop - 1], stops[stop - 1] % count
+        while done < stops[stop]:
+            last = min(count, first + stops[stop] - done)
+            for walker in range(first, last):
+                propose(walkers[walker], proposed[walker], moves, rng)
+                barriers[walker] = rng.standard_exponential()
+            score(context, proposed[first:last], scores[first:last])
+            for walker in range(first, last):
+                here, there = bins[walker], bin_of(scores[walker])
+                # Accept with probability Omega(here) / Omega(there).
+                if barriers[walker] >= log_omega[there] - log_omega[here]:
+                    here = bins[walker] = there
+                    copy(proposed[walker], walkers[walker])
+                log_omega[here] += gain
+                histogram[here] += 1
+                trips[2 + walker] += here <= trips[0] if trips[2 + walker] % 2 else here >= trips[1]
+            done, first = done + last - first, 0
+        copy(walkers, states[stop - 1])
     return states
 
 
-# `walk`, given all that comes before `state`.
+# `walk`, given all that comes before `walkers`.
 Walk = Callable[..., np.ndarray]
 
 
-def wang_landau(steps: Walk, state: np.ndarray, proposals: int, rng: np.random.Generator) -> np.ndarray:
+def wang_landau(steps: Walk, walkers: np.ndarray, proposals: int, rng: np.random.Generator) -> np.ndarray:
     """Rough log10 Omega, to weigh bins by; NaN for those never reached.
 
     The gain halves whenever every known bin has been met again, until it falls to bins / time, which it then
@@ -76,8 +86,8 @@ def wang_landau(steps: Walk, state: np.ndarray, proposals: int, rng: np.random.G
     gain, stage_began = 1.0, 0
     for done in range(0, proposals, _BLOCK):
         floor = known.sum() / max(done, _BLOCK)
-        stops = np.array([min(_BLOCK, proposals - done)])
-        steps(state, log_omega, max(gain, floor), histogram, np.zeros(3, np.int64), stops, rng)
+        stops = np.array([done, min(done + _BLOCK, proposals)])
+        steps(walkers, log_omega, max(gain, floor), histogram, np.zeros(2 + len(walkers), np.int64), stops, rng)
         known |= histogram > 0
         # A bin found late must not start so far behind that the walker is trapped in it.
         log_omega[~known] = log_omega[known].min()
@@ -89,24 +99,28 @@ def wang_landau(steps: Walk, state: np.ndarray, proposals: int, rng: np.random.G
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """An entropic chain. `crossings` counts its journeys between the lowest and the highest weighted bin."""
+    """An entropic chain. `crossings` counts each walker's journeys between the lowest and the highest weighted bin."""
 
-    state: np.ndarray
+    walkers: np.ndarray
     proposals: int
     histogram: np.ndarray
-    crossings: int
+    crossings: np.ndarray
+
+    @classmethod
+    def starting(cls, walkers: np.ndarray) -> "Chain":
+        return cls(walkers, 0, np.zeros(BINS, np.int64), np.zeros(len(walkers), np.int64))
 
     @property
     def round_trips(self) -> int:
-        return self.crossings // 2
+        return int((self.crossings // 2).sum())
 
 
 def advance(
     steps: Walk, chain: Chain, log10_omega: np.ndarray, stops: np.ndarray, rng: np.random.Generator
 ) -> tuple[Chain, np.ndarray]:
-    """The chain after `stops[-1]` proposals in all, and its state at each of the stops."""
+    """The chain after `stops[-1]` proposals in all, and its walkers at each of the stops."""
     weighted = np.flatnonzero(np.isfinite(log10_omega))
-    state, histogram = chain.state.copy(), chain.histogram.copy()
-    trips = np.array([weighted[0], weighted[-1], chain.crossings], np.int64)
-    states = steps(state, filled(log10_omega) * np.log(10), 0.0, histogram, trips, stops - chain.proposals, rng)
-    return Chain(state, int(stops[-1]), histogram, int(trips[2])), states
+    walkers, histogram = chain.walkers.copy(), chain.histogram.copy()
+    trips, log_omega = np.array([*weighted[[0, -1]], *chain.crossings], np.int64), filled(log10_omega) * np.log(10)
+    states = steps(walkers, log_omega, 0.0, histogram, trips, np.append(chain.proposals, stops), rng)
+    return Chain(walkers, int(stops[-1]), histogram, trips[2:]), states

@@ -2,6 +2,8 @@
 
 # Fitness is divided into this many equal bins.
 BINS = 100
+# The walkers of a chain, or of the search for its weights.
+WALKERS = 2
 # The fitness at which the paper compares lineages with the chains' top bin.
 ARRIVAL_BAND = (0.99, 0.991)
 

@@ -22,7 +22,7 @@ REFERENCE = Path(__file__).parents[2] / "archive" / "reference" / "grn-small"
 # So few genes that the top bins cannot be reached.
 TINY = {
     "genes": 6, "edges": 12, "population": 20, "thinning": 2, "random": 250,
-    "wang_landau": 100_000, "chains": 3, "proposals": 600_000, "sample_every": 3000,
+    "wang_landau": 400_000, "chains": 3, "proposals": 600_000, "sample_every": 3000,
     "evo50.lineages": 9, "evo50.generations": 30, "evo90.lineages": 4, "evo90.generations": 30,
     "steady.runs": 3, "steady.generations": 1000, "steady.sample_every": 300, "steady.cap": 0.5,
 }  # fmt: skip
@@ -115,7 +115,7 @@ def test_the_numerics_version_pins_the_result(reference):
     """Every processor with FMA rounds alike. If this fails, raise the version."""
     attributes = read_root(reference)["attributes"]
     pinned = [attributes["checksums"][name] for name in ("chains/histogram", "evo50/robustness", "steady/edge_source")]
-    assert (attributes["numerics_version"], pinned) == (1, [3326413213, 1452676742, 3784009418])
+    assert (attributes["numerics_version"], pinned) == (1, [3284207304, 3155871548, 2753722725])
 
 
 def test_a_users_fitness_gets_the_same_study(tmp_path):

@@ -65,6 +65,11 @@ class Sample:
     caveat: str
 
 
+def between(on_progress: Callable[[float], None], start: float, end: float) -> Callable[[float], None]:
+    """Report a share of one round's work as the units done in all."""
+    return lambda share: on_progress(start + share * (end - start))
+
+
 class BaseDriver(ABC):
     """Its constructor checks all input, before anything is written."""
 

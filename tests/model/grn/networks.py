@@ -19,9 +19,10 @@ def random_matrices(n, genes, edges, seed=0):
 def from_every_bin(each):
     """As many networks from each of the 100 bins, spread along an entropic chain."""
     landscape, rng = Landscape(grn.Parameters()), np.random.default_rng(0)
-    chain = multicanonical.Chain(landscape.random(1, rng)[0], 0, np.zeros(100, np.int64), 0)
+    chain = multicanonical.Chain.starting(landscape.random(2, rng))
     stops = np.arange(1, 50_001) * max(80, each)
-    _, networks = multicanonical.advance(landscape.walk, chain, grn.wang_landau(5_000_000), stops, rng)
+    _, states = multicanonical.advance(landscape.walk, chain, grn.wang_landau(5_000_000), stops, rng)
+    networks = states.reshape(-1, 80)
     bins = np.minimum(landscape.scores(networks) * 100, 99).astype(int)
     chosen = np.concatenate([rng.choice(np.flatnonzero(bins == b), each) for b in range(100)])
     return np.array([to_matrix(network, 32) for network in networks[chosen]])

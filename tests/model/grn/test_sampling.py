@@ -55,10 +55,13 @@ def test_the_sampler_needs_only_a_proposal_and_a_score():
         out[:] = coins
         out[rng.integers(30)] ^= 1
 
-    def steps(*arguments):
-        return multicanonical.walk.py_func(flip, None, lambda _, coins: coins.sum() / 30, None, *arguments)
+    def heads(_, walkers, out):
+        out[:] = walkers.mean(axis=1)
 
-    weights = multicanonical.wang_landau(steps, np.zeros(30, int), 200_000, np.random.default_rng(0))
+    def steps(*arguments):
+        return multicanonical.walk.py_func(flip, None, heads, None, *arguments)
+
+    weights = multicanonical.wang_landau(steps, np.zeros((3, 30), int), 200_000, np.random.default_rng(0))
     np.testing.assert_allclose(weights[np.isfinite(weights)], np.log10(stats.binom.pmf(range(31), 30, 0.5)), atol=0.4)
 
 
@@ -71,6 +74,37 @@ def test_an_unconverged_estimate_is_withheld():
 def test_a_fitness_outside_0_to_1_is_an_error(value):
     with pytest.raises(ValueError, match="must return a number from 0 to 1"):
         grn.wang_landau(10, fitness=lambda J: value)
+
+
+@pytest.mark.parametrize(("genes", "edges"), [(2, 1), (4, 16), (5, 17), (32, 80), (128, 16_000)])
+def test_a_mutation_moves_at_most_one_edge_and_keeps_the_order(genes, edges):
+    rng = np.random.default_rng(0)
+    (before,) = Landscape(grn.Parameters(genes=genes, edges=edges)).random(1, rng)
+    for _ in range(300):
+        guarded = np.full(edges + 32, -7, np.int16)
+        _mutate(before, after := guarded[16:-16], genes, rng)
+        assert (np.diff(after >> 1) > 0).all() and len(np.setdiff1d(after, before)) <= 1
+        assert (guarded == -7).sum() == 32 and np.count_nonzero(to_matrix(after, genes)) == edges
+        before = after
+
+
+def test_a_fitness_does_not_depend_on_the_networks_beside_it():
+    landscape = Landscape(grn.Parameters(beta=4.0))
+    networks = landscape.random(3000, np.random.default_rng(0))
+    np.testing.assert_array_equal(landscape.scores(networks), [landscape.scores(each[None])[0] for each in networks])
+
+
+def test_a_chain_does_not_depend_on_where_it_stops():
+    landscape, weights = Landscape(grn.Parameters(genes=8, edges=20)), np.linspace(0, -8, 100)
+
+    def after(*cuts):
+        rng = np.random.default_rng(0)
+        chain = multicanonical.Chain.starting(landscape.random(2, rng))
+        for cut in cuts:
+            chain, _ = multicanonical.advance(landscape.walk, chain, weights, np.array([cut]), rng)
+        return vars(chain)
+
+    np.testing.assert_equal(after(5001), after(1, 2, 7, 7, 1000, 3333, 5001))
 
 
 def test_a_mutation_is_uniform_over_deletions_and_additions():

@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import accumulate, chain, islice
+from itertools import chain, islice
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,14 @@ from ...analysis.grn.entropy import genotypic_entropy
 from ...analysis.grn.findings import describe_run
 from ...archive.writer import Writer
 from ...model import grn
-from ...model.grn.names import BINS
+from ...model.grn.names import BINS, WALKERS
 from ...mpi.pool import Pool
-from .. import BaseDriver, Sample, Step
+from .. import BaseDriver, Sample, Step, between
 from ..functions import load_function
 from .sample import sample
 from .settings import Settings
 from .variables import VARIABLES
-from .work import Batch, Walkers
+from .work import Batch, Sequences, Task
 from .worker import Worker
 
 _ROUND_SECONDS = 20
@@ -39,19 +40,19 @@ class Driver(BaseDriver):
     def __init__(self, settings: Settings, recorded: Mapping[str, Any] | None) -> None:
         self.settings = s = settings
         self.inputs = {"fitness": load_function(s.fitness)[1]} if s.fitness else {}
-        self.sizes = {"edge": s.edges, "bin": BINS, "individual": s.population, "word": 2}
+        self.sizes = {"edge": s.edges, "bin": BINS, "individual": s.population, "word": 2, "walker": WALKERS}
         # A sample that thinning drops is not measured, but it is held for a while.
         sampling = _MEASURING / min(s.thinning, 20)
-        self._chains = Walkers(
+        self._chains = Sequences(
             "sampled", "chain", ("chains", "proposals"), s.chains, s.proposals,
             cost=1 + sampling / s.sample_every, state_group="chains", order=("proposal", "chain"),
         )  # fmt: skip
-        self._steady = Walkers(
+        self._steady = Sequences(
             "steady", "steady", ("steady.runs", "steady.generations"), s.steady.runs, s.steady.generations,
             cost=s.births(s.steady) + sampling * s.population / s.steady.sample_every,
             state_group="populations", order=("generation", "lineage"),
         )  # fmt: skip
-        self._parts: list[Batch | Walkers] = [
+        self._parts: list[Batch | Sequences] = [
             self._chains,
             self._steady,
             Batch("random", "random", "random", s.random, sampling + 1),
@@ -67,21 +68,20 @@ class Driver(BaseDriver):
         for part in self._parts:
             part.resume(archive)
         weights = archive.read("weights/log10_omega")
+        self._chains.arguments = (weights,)
         budget = float(min(self.settings.wang_landau, 10**6) if len(weights) else self.settings.wang_landau)
         while not len(weights) or self._left():
             # The chains wait for their weights, which one rank finds while the others evolve.
-            self._chains.arguments = (weights,)
             parts = [part for part in self._parts if len(weights) or part is not self._chains]
-            tasks = [] if len(weights) else [(budget, ("wang_landau",))]
+            tasks = [] if len(weights) else [Task(budget, methodcaller("wang_landau"))]
             work = min(budget * (pool.size - len(tasks)), _ROUND_SAMPLES * _MEASURING)
             share = min(1, work / max(1, sum(part.left() for part in parts)))
             # A last round should not be a sliver.
             plans = [part.plan(1 if share > 0.8 else share, budget * 1.25) for part in parts]
-            costs, orders = zip(*tasks, *chain(*plans), strict=True)
+            costs, orders, _ = zip(*tasks, *chain(*plans), strict=True)
 
             start, before = time.perf_counter(), self._done(weights)
-            finished = [before, *(before + cost for cost in accumulate(sorted(costs, reverse=True)))]
-            results = iter(pool.map(orders, costs, partial(_tell, on_progress, finished)))
+            results = iter(pool.map(orders, costs, between(on_progress, before, before + sum(costs))))
             pace = max(*costs, sum(costs) / pool.size) / (time.perf_counter() - start)
             budget = min(8 * budget, _ROUND_SECONDS * pace)
 
@@ -89,6 +89,7 @@ class Driver(BaseDriver):
             replacements: dict[str, Any] = {}
             if tasks:
                 weights = rows["weights/log10_omega"] = next(results)
+                self._chains.arguments = (weights,)
             for part, plan in zip(parts, plans, strict=True):
                 if plan:
                     new_rows, new_states = part.absorb(plan, list(islice(results, len(plan))))
@@ -126,7 +127,3 @@ class Driver(BaseDriver):
             f"{reached['steady.generations']:,} steady generations"
         )
         return Step(rows, done, reached, line, replacements=replacements)
-
-
-def _tell(on_progress: Callable[[float], None], finished: list[float], tasks: int) -> None:
-    on_progress(finished[tasks])

@@ -7,7 +7,8 @@ Costs are in fitness evaluations.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from operator import methodcaller
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,15 @@ from ...archive.writer import Writer
 from .variables import VARIABLES
 from .worker import Columns, State, joined
 
-Task = tuple[float, tuple[Any, ...]]
-
 _REORDER_ROWS = 2**16
+
+
+class Task(NamedTuple):
+    cost: float
+    # Calls a method of the worker.
+    order: methodcaller
+    # The pieces or the sequence that it advances.
+    subject: Any = None
 
 
 def _names(group: str, dimension: str | None = None) -> list[str]:
@@ -53,16 +60,16 @@ class Batch:
         numbers = range(self.done, self.done + math.ceil(share * (self.total - self.done)))
         size = math.ceil(budget / 50 / self.cost)
         pieces = (numbers[start : start + size] for start in range(0, len(numbers), size))
-        return [(len(piece) * self.cost, (self.method, self.group, piece)) for piece in pieces]
+        return [Task(len(piece) * self.cost, methodcaller(self.method, self.group, piece), piece) for piece in pieces]
 
     def absorb(self, tasks: list[Task], results: list[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        self.done += sum(len(task[-1]) for _, task in tasks)
+        self.done += sum(len(task.subject) for task in tasks)
         return _rows(self.group, joined(results)), {}
 
 
 @dataclass
-class Walkers:
-    """Long sequences that carry a state: chains or steady runs. Their samples stand by time, then by walker."""
+class Sequences:
+    """Long sequences that carry a state: chains or steady runs. Their samples stand by time, then by sequence."""
 
     group: str
     method: str
@@ -89,20 +96,20 @@ class Walkers:
         return dict(zip(self.settings, (len(self.states), max(self._done(), default=0)), strict=True))
 
     def plan(self, share: float, budget: float) -> list[Task]:
-        """Walkers that an extension added catch up with the rest, and then all go on together."""
+        """Those that an extension added catch up with the rest, and then all go on together."""
         done = self._done()
         behind = min(done, default=self.steps)
         until = behind + math.ceil(min(share * (self.steps - behind), budget / self.cost))
         states = [*self.states, *[None] * (self.count - len(self.states))]
         return [
-            ((until - steps) * self.cost, (self.method, number, state, until, *self.arguments))
+            Task((until - steps) * self.cost, methodcaller(self.method, number, state, until, *self.arguments), number)
             for number, (steps, state) in enumerate(zip(done, states, strict=True))
             if steps < until
         ]
 
     def absorb(self, tasks: list[Task], results: list[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        for (_, task), (_, state) in zip(tasks, results, strict=True):
-            self.states[task[1] : task[1] + 1] = [state]
+        for task, (_, state) in zip(tasks, results, strict=True):
+            self.states[task.subject : task.subject + 1] = [state]
         samples = joined([samples for samples, _ in results])
         order = np.lexsort([samples.get(name, []) for name in self.order[::-1]])
         replacements = _rows(
@@ -112,7 +119,7 @@ class Walkers:
         return rows, {name: [values] for name, values in replacements.items()}
 
     def reordered(self, archive: Writer) -> dict[str, Iterator[np.ndarray]]:
-        """The samples as they would stand had all walkers been there from the start; nothing if they do."""
+        """The samples as they would stand had all sequences been there from the start; nothing if they do."""
         order = np.lexsort([archive.read(f"{self.group}/{name}") for name in self.order[::-1]])
         if (order[1:] > order[:-1]).all():
             return {}

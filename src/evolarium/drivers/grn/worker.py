@@ -1,6 +1,6 @@
 """What each rank does: one method for each kind of task. Each gives samples, and a walker its new state too."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...model.grn import multicanonical
 from ...model.grn.edges import unpack
 from ...model.grn.landscape import FitnessError, Landscape
 from ...model.grn.multicanonical import Chain
-from ...model.grn.names import ARRIVAL_BAND, BINS
+from ...model.grn.names import ARRIVAL_BAND, WALKERS
 from ...mpi.pool import TaskRefused
 from ..functions import load_function
 from .settings import Settings
@@ -29,15 +29,15 @@ class Worker:
         self._settings = settings
         self._landscape = Landscape(settings, load_function(settings.fitness)[0] if settings.fitness else None)
 
-    def __call__(self, task: tuple[Any, ...]) -> Any:
+    def __call__(self, order: Callable[["Worker"], Any]) -> Any:
         try:
-            return getattr(self, task[0])(*task[1:])
+            return order(self)
         except FitnessError as error:
             raise TaskRefused(f"{self._settings.fitness}: {error}") from None
 
     def wang_landau(self) -> np.ndarray:
         rng = self._generator("wang_landau", 0)
-        start = self._landscape.random(1, rng)[0]
+        start = self._landscape.random(WALKERS, rng)
         return multicanonical.wang_landau(self._landscape.walk, start, self._settings.wang_landau, rng)
 
     def random(self, group: str, numbers: range) -> Columns:
@@ -53,22 +53,22 @@ class Worker:
     def chain(self, number: int, state: State | None, until: int, weights: np.ndarray) -> tuple[Columns, State]:
         rng, every = self._generator("sampled", number, state), self._settings.sample_every
         if state is None:
-            chain = Chain(self._landscape.random(1, rng)[0], 0, np.zeros(BINS, np.int64), 0)
+            chain = Chain.starting(self._landscape.random(WALKERS, rng))
         else:
-            chain = Chain(state["state"], int(state["steps"]), state["histogram"], int(state["crossings"]))
+            chain = Chain(state["state"], int(state["steps"]), state["histogram"], state["crossings"])
         due = np.arange(chain.proposals // every + 1, until // every + 1)
-        chain, networks = multicanonical.advance(
-            self._landscape.walk, chain, weights, np.append(due * every, until), rng
-        )
-        kept = self._weights(due, self._landscape.scores(networks[:-1]))
+        chain, states = multicanonical.advance(self._landscape.walk, chain, weights, np.append(due * every, until), rng)
+        # The walkers take turns to be sampled, by a rule that no thinning falls in step with.
+        networks = states[np.arange(len(due)), np.bitwise_count(due) % WALKERS]
+        kept = self._weights(due, self._landscape.scores(networks))
         weighted = chain.histogram[np.isfinite(weights)]
-        return self._samples(networks[:-1], kept, chain=number, proposal=due * every), {
+        return self._samples(networks, kept, chain=number, proposal=due * every), {
             "steps": until,
             "histogram": chain.histogram,
             "crossings": chain.crossings,
             "round_trips": chain.round_trips,
             "flatness": weighted.min() / (weighted.mean() or 1),
-            "state": chain.state,
+            "state": chain.walkers,
             "generator": _words(rng),
         }
 

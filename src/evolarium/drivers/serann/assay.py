@@ -15,6 +15,7 @@ from ...errors import InputError
 from ...model import serann
 from ...model.settings import Section
 from ...mpi.pool import Pool
+from .. import between
 from .choices import choose
 from .founders import recorded_images
 from .seeds import source_hash, training_seed
@@ -89,8 +90,7 @@ class Assay:
             batches = (serann.form_batches([source], self._protocol, self._dimensions) for source, _ in chosen)
             costs = np.repeat([cost for ((_, cost),) in batches], request.trainings)
             genotypes = np.concatenate([each for _, each in chosen])
-            tell = partial(_tell, on_progress, done, len(genotypes) / len(tasks))
-            results = pool.map(tasks, costs.tolist(), tell, families=True)
+            results = pool.map(tasks, costs.tolist(), between(on_progress, done, done + len(genotypes)), families=True)
             by_lot = [results[start : start + request.trainings] for start in range(0, len(tasks), request.trainings)]
             rows = {name: np.concatenate([_stacked(lot, name) for lot in by_lot]) for name in results[0]}
             counts = np.maximum(1, rows["viable"].sum(axis=1, keepdims=True))
@@ -111,7 +111,3 @@ def _lots(genotypes: np.ndarray, sources: Sequence[str], done: np.ndarray) -> li
 
 def _stacked(trainings: Sequence[dict[str, np.ndarray]], name: str) -> np.ndarray:
     return np.stack([result[name] for result in trainings], axis=1)
-
-
-def _tell(on_progress: Callable[[float], None], done: int, share: float, tasks: int) -> None:
-    on_progress(done + tasks * share)

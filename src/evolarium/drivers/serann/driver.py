@@ -14,7 +14,7 @@ from ...analysis.serann.summary import describe_generation, describe_run
 from ...archive.writer import Writer
 from ...model import serann
 from ...mpi.pool import Pool
-from .. import BaseDriver, Sample, Step
+from .. import BaseDriver, Sample, Step, between
 from .fork import Origin
 from .founders import founders, load_images, load_ribosome
 from .sample import sample
@@ -115,7 +115,7 @@ class Driver(BaseDriver):
         batches, costs = zip(*serann.form_batches(sources, self.settings.development, self._dimensions), strict=True)
         tasks = [[individuals[index] for index in batch] for batch in batches]
         # An architecture has a cost of its own, and a rank keeps its program.
-        results = pool.map(tasks, costs, lambda n: on_progress(generation + n / len(tasks)), families=True)
+        results = pool.map(tasks, costs, between(on_progress, generation, generation + 1), families=True)
         developed = dict(zip(chain(*batches), chain(*results), strict=True))
         return zip(*(developed[index] for index in range(len(sources))), strict=True)
 
