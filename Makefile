@@ -7,7 +7,7 @@ ifeq ($(wildcard .venv/.gpu),)
 export CUDA_VISIBLE_DEVICES :=
 endif
 
-.PHONY: setup setup-gpu demo test test-slurm test-long lint verify-science bench docs lock
+.PHONY: setup setup-gpu demo test test-slurm test-long lint verify-science bench bench-gpu docs lock
 
 setup: $(READY)
 
@@ -46,17 +46,13 @@ test-long: setup
 verify-science: setup
 	$(BIN)/pytest -m science -s
 
+BENCHMARKS := table trainer grn sdneat overhead commits scaling memory report forecast
 bench: setup
-	$(BIN)/python -m benchmarks.trainer
-	$(BIN)/python -m benchmarks.ranks
-	$(BIN)/python -m benchmarks.memory
-	$(BIN)/python -m benchmarks.commits
-	$(BIN)/python -m benchmarks.grn
-	$(BIN)/python -m benchmarks.sdneat
-	$(BIN)/python -m benchmarks.report
-	$(BIN)/python -m benchmarks.forecast
-	$(BIN)/python -m benchmarks.scaling
-	$(BIN)/python -m benchmarks.commands
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+
+# On a GPU, after `make setup-gpu`.
+bench-gpu: setup
+	$(BIN)/python -m benchmarks.gpu
 
 docs: setup
 	$(BIN)/python docs/generate.py

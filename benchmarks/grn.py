@@ -21,27 +21,31 @@ def mean_fitness(histogram):
     return np.average(np.arange(100) + 0.5, weights=histogram) / 100
 
 
+def plain_sampler(folder, processor, genes, edges, proposals, weights):
+    """The C program's seconds, and its histogram."""
+    program, source = Path(folder, "sampler").resolve(), Path(__file__).with_name("grn_sampler.c")
+    subprocess.run(["cc", "-O3", f"-march={PROCESSORS[processor][1]}", source, "-o", program, "-lm"], check=True)
+    given = " ".join(map(str, np.nan_to_num(weights, nan=np.nanmin(weights))))
+    printed = subprocess.check_output([program, *map(str, (genes, edges, proposals))], input=given, text=True)
+    seconds, *histogram = map(float, printed.split())
+    return seconds, histogram
+
+
 def race(processor, folder):
     from evolarium.model import grn
 
-    program = Path(folder, "sampler")
-    source = Path(__file__).with_name("grn_sampler.c")
-    subprocess.run(["cc", "-O3", f"-march={PROCESSORS[processor][1]}", source, "-o", program, "-lm"], check=True)
     rates = []
     for genes, edges, proposals in ((32, 80, PROPOSALS), (64, 160, PROPOSALS // 4)):
         # The first race finds the weights, and the rest reuse them.
         if not (file := Path(folder, f"{genes}.npy")).exists():
             np.save(file, grn.wang_landau(PROPOSALS, genes=genes, edges=edges))
-        weights = np.nan_to_num(np.load(file), nan=np.nanmin(np.load(file)))
+        weights = np.load(file)
         grn.sample(weights, 1, genes=genes, edges=edges)
         start = time.perf_counter()
         histogram = grn.sample(weights, proposals, seed=1, genes=genes, edges=edges).histogram
         rates.append(proposals / (time.perf_counter() - start))
 
-        command = [program, *map(str, (genes, edges, proposals // 10))]
-        seconds, *counts = map(
-            float, subprocess.check_output(command, input=" ".join(map(str, weights)), text=True).split()
-        )
+        seconds, counts = plain_sampler(folder, processor, genes, edges, proposals // 10, weights)
         theirs = proposals // 10 / seconds
         print(
             f"{processor}, N = {genes}: ours {rates[-1]:,.0f} a second (mean fitness {mean_fitness(histogram):.2f}), "

@@ -8,7 +8,7 @@ import numpy as np
 from distributed import LocalCluster
 
 import evolarium
-from benchmarks.commands import timed
+from benchmarks.table import EVOLARIUM, timed
 from evolarium.analysis import serann
 from tests.analysis.synthetic import wright_fisher, write
 
@@ -29,9 +29,13 @@ if __name__ == "__main__":
         # In a process of its own, because a child's peak memory starts from its parent's.
         with ProcessPoolExecutor(1) as pool:
             archive = pool.submit(synthetic, Path(folder, "archive"), 6000).result()
-        print("alone:", timed(["report", archive, "--out=alone.html"], folder), flush=True)
+
+        def report(*options):
+            return "{:.1f} s, {:.2f} GB".format(*timed([EVOLARIUM, "report", archive, *options], folder))
+
+        print("alone:", report("--out=alone.html"), flush=True)
         with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
-            cost = timed(["report", archive, "--out=cluster.html", "--scheduler", cluster.scheduler_address], folder)
+            cost = report("--out=cluster.html", "--scheduler", cluster.scheduler_address)
         same = Path(folder, "alone.html").read_bytes() == Path(folder, "cluster.html").read_bytes()
         print(f"on two workers: {cost} in the client; the pages are {'identical' if same else 'DIFFERENT'}")
         print(f"{serann.study(evolarium.open(archive)).sizes['variant']:,} distinct genotypes")

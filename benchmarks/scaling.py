@@ -13,15 +13,14 @@ from types import SimpleNamespace
 import numpy as np
 import xarray
 
-from evolarium.drivers.serann.driver import training_cost
-from evolarium.model.serann import Dimensions, is_viable, parse
+from evolarium.model.serann import Dimensions, Protocol, form_batches
 from evolarium.mpi.pool import Pool
 
-POPULATION, KEPT_TRACES = 1000, 4
+POPULATION, KEPT_TRACES = 1000, 16
 # In seconds. Rank 0's work is from `benchmarks.commits`.
-TRACE, LEADER, WAKING, MESSAGE = 0.35, 0.1, 0.005, 0.0003
+TRACE, LEADER, WAKING, MESSAGE = 0.2, 0.1, 0.005, 0.0003
 # Training by the paper's protocol takes this many times as long as by the reference run's.
-PAPER = 4
+PAPER = 3
 
 
 class Replay(Pool):
@@ -51,10 +50,10 @@ class Replay(Pool):
 def main():
     run = xarray.open_zarr(Path(__file__).parents[1] / "archive/reference/serann-small")
     sources, ids, seconds = run.source.values.tolist(), run.phenotype_id.values, run.development_seconds.values
-    layers = [parse(source).layers if is_viable(source) else None for source in sources]
-    costs = np.array([training_cost(source, Dimensions()) for source in sources])
-    numbers = {None: 0}
-    kinds = np.array([numbers.setdefault(each, len(numbers)) for each in layers])[ids]
+    alone = Protocol(networks_per_batch=1).resolved()
+    costs = np.array([form_batches([source], alone, Dimensions())[0][1] for source in sources])
+    # A cost stands for a widened architecture, and 0 for the dead.
+    kinds = np.unique([0, *costs], return_inverse=True)[1][1:][ids]
     # An architecture's first training in a generation may have paid for a trace; one that was trained once did.
     warm = {
         k: np.median(own) if len(own := seconds[kinds == k]) > 2 else max(0.1, own.min() - TRACE)

@@ -50,6 +50,12 @@ CASES = {
 }
 
 
+def cases(names):
+    """`make bench-gpu` runs those that are marked."""
+    on_device = ("table of patterns", "pooled convolutions", "affine runs")
+    return [pytest.param(name, marks=[pytest.mark.device] * (name in on_device)) for name in names]
+
+
 def small_viable(texts, n, cap):
     return list(islice((text for text in texts if serann.is_viable(text, max_parameters=cap)), n))
 
@@ -130,7 +136,7 @@ def assert_same_outputs_after_twenty_steps(text, images=None, together=1):
     np.testing.assert_allclose(expit(sites), expected[1], rtol=0, atol=1e-9)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", cases(CASES))
 def test_loss_and_gradients_equal_keras(case):
     assert_same_gradients(CASES[case], "float64", 64, 1e-9)
 
@@ -146,7 +152,7 @@ def test_loss_and_gradients_are_close_at_the_papers_batch_size(case, precision, 
     assert_same_gradients(CASES[case], precision, 750, tolerance)
 
 
-@pytest.mark.parametrize("case", [name for name, text in CASES.items() if "BatchNormalization" in text])
+@pytest.mark.parametrize("case", cases(name for name, text in CASES.items() if "BatchNormalization" in text))
 def test_outputs_equal_keras_after_twenty_steps(case):
     assert_same_outputs_after_twenty_steps(CASES[case], together=2)
 
@@ -157,6 +163,38 @@ def test_outputs_equal_keras_on_other_images(shape, inked):
     pixels = rng.integers(256, size=(400, *shape), dtype=np.uint8) * (rng.random((400, *shape)) < inked)
     images = serann.Images(pixels, rng.integers(3, size=400))
     assert_same_outputs_after_twenty_steps(source([conv(2, 4, 3, 2), NORM, pool(2)], merged=["Dense(7)"]), images)
+
+
+@pytest.mark.device
+def test_a_network_trains_to_the_same_bits_whatever_shares_its_batch():
+    protocol = serann.Protocol(examples=500, evaluation_examples=50, epochs=1, batch_size=250, precision="float32")
+    protocol = protocol.model_copy(update={"networks_per_batch": 3})
+    texts = [
+        source([conv(2, n, 3, 2), pool(2)], [conv(1, n, 3), NORM], [f"Dense({7 * n}, 'sigmoid')"]) for n in (5, 6, 8)
+    ]
+    networks, genotypes = [serann.parse(text).layers for text in texts], serann.Ribosome.default().examples
+    (wide,) = {widen(layers, 3)[0] for layers in networks}
+    states = [widen_state(layers, initial_state(layers, np.random.default_rng(0)), 3) for layers in networks]
+    trainer = Trainer(*split(genotypes, protocol), protocol)
+
+    def sites(order):
+        return trainer.train(wide, [states[i] for i in order], np.array(order) / 4, genotypes[order, None])[2]
+
+    together = sites([0, 1, 2])
+    assert (together[0] != together[1]).any()
+    for order in ([0, 1, 2], [2, 0], [1]):
+        np.testing.assert_array_equal(sites(order), together[order])
+
+
+def test_a_training_too_large_for_the_device_is_a_memory_error():
+    protocol = serann.Protocol(examples=10_000, batch_size=10_000, precision="float32", max_parameters=10**8)
+    layers = serann.parse("con = MaxPool2D(28)(Dense(1)(Dense(9_000_000, 'relu')(X_layer)))\nloss_weight = 0.5").layers
+    trainer, state = (
+        Trainer(*split(np.zeros((1, 100), np.uint8), protocol), protocol),
+        initial_state(layers, np.random.default_rng(0)),
+    )
+    with pytest.raises(MemoryError):
+        trainer.train(layers, [state], [0.5], np.zeros((1, 1, 100)))
 
 
 @pytest.mark.science
