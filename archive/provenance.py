@@ -5,6 +5,7 @@ import platform
 import shutil
 import subprocess
 from datetime import UTC, datetime
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -16,13 +17,19 @@ def provenance(ranks: int, gpus: list[str]) -> dict[str, Any]:
     return {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "ranks": ranks,
-        "packages": {"python": platform.python_version()}
-        | {name: found.version for name in _PACKAGES for found in metadata.distributions(name=name)},
+        "packages": dict(_versions()),
         "git_commit": _git_commit(),
         "hardware": {"system": platform.system(), "machine": platform.machine(), "cpu": _cpu(), "gpus": gpus},
     }
 
 
+@cache
+def _versions() -> dict[str, str]:
+    found = {name: each.version for name in _PACKAGES for each in metadata.distributions(name=name)}
+    return {"python": platform.python_version()} | found
+
+
+@cache
 def _git_commit() -> str | None:
     """Of the checkout that this code runs from, with `-dirty` if it has changes, or that pip installed it from."""
     checkout = Path(__file__).resolve().parents[1]

@@ -59,6 +59,8 @@ def write_tree_sequence(run: xarray.Dataset, path: Path) -> None:
     tables.edges.set_columns(left=np.zeros(count), right=np.full(count, float(sites)), parent=above[order], child=order)
 
     previous = run.genotype[0, :1].values
+    # The latest mutation at each site of each individual. tskit would search each one's whole ancestry for it.
+    latest = np.full(previous.shape, tskit.NULL, np.int32)
     for position, allele in enumerate(previous[0]):
         tables.sites.add_row(position, str(allele))
     for block in blocks(run[["genotype", "parent"]], "generation"):
@@ -66,7 +68,10 @@ def write_tree_sequence(run: xarray.Dataset, path: Path) -> None:
             block.generation.values, block.genotype.values, block.parent.values, strict=True
         ):
             index, site = np.nonzero(genotypes != previous[own])
+            latest = latest[own]
+            replaced, latest[index, site] = latest[index, site], len(tables.mutations) + np.arange(len(site))
             tables.mutations.append_columns(
+                parent=replaced,
                 site=site.astype(np.int32),
                 node=(int(generation) * size + index).astype(np.int32),
                 time=np.full(len(site), generations - 1.0 - generation),
@@ -79,5 +84,4 @@ def write_tree_sequence(run: xarray.Dataset, path: Path) -> None:
     tables.provenances.add_row(json.dumps(record), run.attrs["provenance"][-1]["started"])
     tables.sort(edge_start=count)
     tables.build_index()
-    tables.compute_mutation_parents()
-    tables.tree_sequence().dump(path)
+    tables.dump(path)

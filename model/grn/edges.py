@@ -17,9 +17,18 @@ def unpack(edge: Any) -> tuple[Any, Any, Any]:
     return (edge >> 1) & 127, edge >> 8, 1 - 2 * (edge & 1)
 
 
-def from_matrix(matrix: np.ndarray) -> np.ndarray:
-    target, source = np.nonzero(matrix)
-    return pack(source, target, matrix[target, source])
+@kernel
+def from_matrices(matrices: np.ndarray, total: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `total` edges of a stack of J, one network after another, and how many each has."""
+    edges, counts, done = np.empty(total + 1, np.int16), np.empty(len(matrices), np.int64), 0
+    for network, matrix in enumerate(matrices):
+        counts[network] = -done
+        for target in range(len(matrix)):
+            for source in range(len(matrix)):
+                edges[np.uintp(done)] = target << 8 | source << 1 | (matrix[target, source] < 0)
+                done += matrix[target, source] != 0
+        counts[network] += done
+    return edges[:total], counts
 
 
 def pack(source: np.ndarray, target: np.ndarray, sign: np.ndarray) -> np.ndarray:

@@ -7,28 +7,42 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import multicanonical
-from .edges import from_matrix, to_matrix
+from .edges import from_matrices, to_matrix
 from .landscape import Fitness, Landscape
 from .multicanonical import Chain
 from .names import BINS, CRITERIA, WALKERS
 from .parameters import MAX_GENES, Parameters
 
 
-def _each(matrices: ArrayLike, measure: Callable[[Landscape, np.ndarray], Any], **settings: Any) -> np.ndarray:
+def _networks(matrices: ArrayLike, **settings: Any) -> tuple[Landscape, np.ndarray, np.ndarray]:
+    """Their landscape, all their edges one after another, and how many each has, in the shape of their stack."""
     array = np.asarray(matrices)
     if array.ndim < 2 or array.shape[-1] != array.shape[-2] or not 2 <= array.shape[-1] <= MAX_GENES:
         raise ValueError(f"J must have shape (..., N, N) with N from 2 to {MAX_GENES}, not {array.shape}")
-    if not ((array == 0) | (array == 1) | (array == -1)).all():
+    blocks = np.array_split(array.ravel(), 1 + array.size // 2**18)
+    if not all(((block == 0) | (block == 1) | (block == -1)).all() for block in blocks):
         raise ValueError("J must hold only -1, 0 and 1")
     genes = array.shape[-1]
-    landscape = Landscape(Parameters(genes=genes, edges=1, **settings))
-    results = np.array([measure(landscape, from_matrix(matrix)) for matrix in array.reshape(-1, genes, genes)])
-    return results.reshape(array.shape[:-2] + results.shape[1:])
+    edges, counts = from_matrices(
+        np.ascontiguousarray(array, np.int8).reshape(-1, genes, genes), np.count_nonzero(array)
+    )
+    return Landscape(Parameters(genes=genes, edges=1, **settings)), edges, counts.reshape(array.shape[:-2])
+
+
+def _each(matrices: ArrayLike, measure: Callable[[Landscape, np.ndarray], Any], **settings: Any) -> np.ndarray:
+    landscape, edges, counts = _networks(matrices, **settings)
+    results = np.array([measure(landscape, own) for own in np.split(edges, np.cumsum(counts))[:-1]])
+    return results.reshape(counts.shape + results.shape[1:])
 
 
 def fitness(J: ArrayLike, *, beta: float = 2.0, mu: float = 0.0) -> np.ndarray:
     """The paper's Eq 3."""
-    return _each(J, lambda landscape, edges: landscape.scores(edges[None])[0], beta=beta, mu=mu)[()]
+    landscape, edges, counts = _networks(J, beta=beta, mu=mu)
+    scores, sizes = np.empty(counts.size), counts.ravel()
+    for size in np.unique(sizes):
+        alike = sizes == size
+        scores[alike] = landscape.scores(edges[np.repeat(alike, sizes)].reshape(alike.sum(), size))
+    return scores.reshape(counts.shape)[()]
 
 
 def robustness(J: ArrayLike, *, beta: float = 2.0, mu: float = 0.0) -> np.ndarray:

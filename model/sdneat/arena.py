@@ -118,14 +118,6 @@ def _sense(bodies: np.ndarray, walls: np.ndarray, values: np.ndarray) -> None:
         values[_GOAL_SLICES + goal] = 1.0
 
 
-@kernel
-def readings(bodies: np.ndarray, walls: np.ndarray) -> np.ndarray:
-    """What the robot senses in a layout, or in a frame of a film."""
-    values = np.empty(SENSORS)
-    _sense(bodies, walls, values)
-    return values
-
-
 @part
 def _episode(
     links: np.ndarray,

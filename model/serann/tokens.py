@@ -4,6 +4,7 @@ import ast
 import re
 import textwrap
 import warnings
+from functools import lru_cache
 
 MAX_SOURCE_LENGTH = 10_000
 
@@ -51,9 +52,18 @@ def standardise(source: str) -> str:
 def respelt(source: str) -> str:
     """As `standardise`, but a source that Python cannot read, such as a lethal mutant's, stays as it is."""
     try:
-        return standardise(source)
+        # Most sources are standard already, and share their lines.
+        return source if all(map(_is_standard, source.split("\n"))) else standardise(source)
     except SourceError:
         return source
+
+
+@lru_cache(maxsize=32_768)
+def _is_standard(line: str) -> bool:
+    try:
+        return standardise(line) == line != ""
+    except SourceError:
+        return False
 
 
 def _four_decimals(match: re.Match[str]) -> str:

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .archive import sweep
 from .archive.reader import open_tree
 from .errors import BAD_INPUT, REFUSALS, InputError
 from .mpi import launch
@@ -30,7 +29,9 @@ def open(path: str | Path) -> "xarray.DataTree":
 
 def open_sweep(path: str | Path, group: str = "") -> "xarray.Dataset":
     """A group of every run of a sweep, by default the root, read lazily, with the swept settings as dimensions."""
-    return sweep.open_sweep(Path(path).expanduser(), group)
+    from .archive import combined
+
+    return combined.open_sweep(Path(path).expanduser(), group)
 
 
 def champion(path: str | Path, method: str | None = None, run: int | None = None) -> "Network":

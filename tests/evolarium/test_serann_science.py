@@ -195,6 +195,9 @@ def test_tskit_returns_the_stored_genotypes(tmp_path):
             trees.genotype_matrix(alleles=("0", "1")).T, stored.genotype.values.reshape(-1, 100)
         )
         assert trees.first().num_roots == 1
+        tables = trees.dump_tables()
+        tables.compute_mutation_parents()
+        np.testing.assert_array_equal(tables.mutations.parent, trees.mutations_parent)
         tskit.validate_provenance(json.loads(trees.provenance(0).record))
 
 

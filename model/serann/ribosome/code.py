@@ -162,6 +162,9 @@ def _blocks(array: np.ndarray) -> Iterator[np.ndarray]:
 def _encode(weights: autoencoder.Weights, grids: np.ndarray) -> np.ndarray:
     genotypes = np.empty((len(grids), len(weights["decoder_in"])), np.uint8)
     for block, out in zip(_blocks(grids), _blocks(genotypes), strict=True):
-        features = autoencoder.line_features(np, weights, block.reshape(-1, WIDTH)).reshape(len(block), -1)
+        # Most lines are empty, and the rest much alike.
+        lines, where = np.unique(np.ascontiguousarray(block).view(f"V{WIDTH}"), return_inverse=True)
+        distinct = autoencoder.line_features(np, weights, lines.view(np.uint8).reshape(-1, WIDTH))
+        features = distinct[where].reshape(len(block), -1)
         out[:] = autoencoder.bit_logits(np, weights, features - weights["centre"]) > 0
     return genotypes

@@ -4,6 +4,7 @@ import math
 from itertools import product
 
 import gymnasium
+import numba
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
@@ -43,6 +44,11 @@ def test_a_solution_of_xor_is_one(recurrent):
     assert run.solved and max(errors) < 0.5
     assert run.champion_fitness == pytest.approx((4 - sum(errors)) ** 2)
     assert (run.generations - 1) * 150 < run.evaluations <= run.generations * 150
+
+
+@numba.njit
+def sense(bodies, walls, readings):
+    arena._sense(bodies, walls, readings)
 
 
 def test_the_plain_twin_integrates_wielands_equations():
@@ -145,7 +151,8 @@ def test_the_sensors_read_what_marching_along_the_rays_finds():
         distances = np.linalg.norm(offsets, axis=1)
         expected[6 + slices[1 + distances[1:4].argmin()]] = 1
         np.maximum.at(expected, 10 + slices[4:], 1 - (distances[4:] - 5) / 30)
-        np.testing.assert_allclose(arena.readings(bodies, walls), expected, atol=0.002)
+        sense(bodies, walls, readings := np.empty(arena.SENSORS))
+        np.testing.assert_allclose(readings, expected, atol=0.002)
 
 
 def test_a_champion_beats_random_controllers_on_unseen_layouts():
