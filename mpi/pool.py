@@ -33,7 +33,7 @@ class Stopped(Exception):
 
 
 class TaskFailed(RuntimeError):
-    """A task raised an exception, whose traceback is the message."""
+    """A task raised an exception, whose traceback is the message, or its rank was lost."""
 
 
 class TaskRefused(ValueError):
@@ -151,7 +151,10 @@ class Pool:
                     # The launcher was killed outright. Nothing else would end this rank, or free its archive.
                     os._exit(1)
                 if arrived := self._comm.improbe():
-                    return arrived.recv()
+                    try:
+                        return arrived.recv()
+                    except RuntimeError as error:
+                        raise TaskFailed(f"a message was cut short, as when a rank is killed: {error}") from None
             try:
                 return self._inbox.get(timeout=_POLL_SECONDS if self._comm and not busy else _SLOW_POLL_SECONDS)
             except queue.Empty:

@@ -16,12 +16,13 @@ FORMATS = Path(__file__).parents[1] / "formats"
 BIN = Path(sysconfig.get_path("scripts"))
 EVOLARIUM = str(BIN / "evolarium")
 
-# Too little training to copy well, so that four generations have mutants, new architectures and deaths.
+# Too little training to copy well, so that four generations have mutants, new architectures and deaths, but enough
+# that the population outlives them however it is rounded.
 TINY = {
-    "ancestors": ANCESTOR,
+    "ancestors": ANCESTOR.replace("0.2000", "0.0500"),
     "population": 7,
     "generations": 4,
-    "development.examples": 2000,
+    "development.examples": 5500,
     "development.evaluation_examples": 100,
     "development.epochs": 1,
     "development.batch_size": 50,

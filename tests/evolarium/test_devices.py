@@ -42,10 +42,10 @@ def test_jax_alone_gives_tensorflows_run_in_batches_and_verifies(tmp_path):
 def test_a_device_out_of_memory_kills_nobody_and_the_run_resumes(tmp_path):
     code = """
 from evolarium.model.serann import Developer
-develop, calls = Developer.develop, []
+develop = Developer.develop
 def short_of_memory(self, batch):
-    calls.append(batch)
-    if len(calls) == 4:
+    _, generation, _ = batch[0].seed.spawn_key
+    if generation == 1:
         raise MemoryError
     return develop(self, batch)
 Developer.develop = short_of_memory

@@ -22,9 +22,11 @@ from evolarium.archive.reader import read_root
 from evolarium.cli import execute
 from evolarium.model import serann
 from tests.analysis.synthetic import ANCESTOR, wright_fisher, write
-from tests.evolarium.commands import EVOLARIUM, REFERENCE, assert_identical, command, tiny, wait_for
+from tests.evolarium.commands import EVOLARIUM, REFERENCE, TINY, assert_identical, command, tiny, wait_for
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+FOUNDER = serann.Ribosome.default().genotype_of(TINY["ancestors"])
 
 
 @pytest.fixture(scope="module")
@@ -35,8 +37,8 @@ def run(tmp_path_factory):
 
 
 def test_an_assay_resumes_shares_trainings_and_outlives_an_extension(run, tmp_path):
-    mutants = ANCESTOR ^ np.eye(100, dtype=np.uint8)
-    sources = np.array(serann.Ribosome.default().decode([ANCESTOR, *mutants]))
+    mutants = FOUNDER ^ np.eye(100, dtype=np.uint8)
+    sources = np.array(serann.Ribosome.default().decode([FOUNDER, *mutants]))
     synonym = "".join(map(str, mutants[sources[1:] == sources[0]][0]))
     whole, killed, alone = (shutil.copytree(run, tmp_path / name) for name in ("whole", "killed", "alone"))
     options = ["--genotypes", "ancestor", synonym, "top:3", "--trainings=24", "--offspring=30"]
@@ -83,7 +85,7 @@ def test_a_bad_assay_is_refused_and_changes_nothing(run, options, message, capsy
 
 
 def test_a_dry_run_counts_one_training_for_each_viable_source_of_a_scan(run, capsys):
-    sources = set(serann.Ribosome.default().decode(ANCESTOR ^ np.eye(101, 100, dtype=np.uint8)))
+    sources = set(serann.Ribosome.default().decode(FOUNDER ^ np.eye(101, 100, dtype=np.uint8)))
     trainings = 50 * sum(serann.is_viable(source, max_parameters=400_000) for source in sources)
     assert execute(["assay", str(run), "--scan=ancestor", "--dry-run", "--ranks=1"]) == 0
     assert f"101 of 101 genotypes are still to assay. They take {trainings:,} trainings" in capsys.readouterr().out

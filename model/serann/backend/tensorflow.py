@@ -2,13 +2,18 @@
 
 import contextlib
 import os
+import sys
 
 from . import loading
 
 # oneDNN would otherwise cache 1,024 compiled kernels.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
 
-with loading("tensorflow"):
+with loading("tensorflow"), contextlib.ExitStack() as _stack:
+    if "jax" not in sys.modules:
+        # TensorFlow would import it for a converter, which costs every rank a second and 100 MB.
+        sys.modules["jax"] = None  # type: ignore[assignment]
+        _stack.callback(sys.modules.pop, "jax")
     import keras
     import tensorflow as tf
 

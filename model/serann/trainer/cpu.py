@@ -18,6 +18,7 @@ from .affine import Affine, Arithmetic, Tensor
 
 # With more of its pixels inked than this, an image is better convolved whole.
 _MOST_INK = 0.4
+_GRADIENT = "EvolariumKernel"
 
 
 class CpuArithmetic(Arithmetic):
@@ -30,17 +31,12 @@ class CpuArithmetic(Arithmetic):
         if values.dtype != tf.bfloat16:
             return super().activation(values, bias, name)
         sigmoid, shape = name == "sigmoid", tuple(values.shape)
-
-        @tf.custom_gradient
-        def activated(values: Tensor, bias: Tensor) -> Any:
-            table = _sigmoids() if sigmoid else np.zeros(0, np.uint16)
-            (out,) = _call(partial(kernels.activate, table), [values, bias], [values])
-            return out, lambda of_out: _call(partial(kernels.activate_gradient, sigmoid), [out, of_out], [values, bias])
-
         # Long rows, which the processor takes many values at a time.
         copies = max(n for n in range(1, 33) if prod(shape[:-1]) % n == 0)
-        rows = tf.reshape(values, (-1, copies * shape[-1]))
-        return tf.reshape(activated(rows, tf.tile(bias, [copies])), shape)
+        given = [tf.reshape(values, (-1, copies * shape[-1])), tf.tile(bias, [copies])]
+        (out,) = _call(partial(kernels.activate, _sigmoids() if sigmoid else np.zeros(0, np.uint16)), given, given[:1])
+        _differentiate(out, lambda of_out: _call(partial(kernels.activate_gradient, sigmoid), [out, of_out], given))
+        return tf.reshape(out, shape)
 
     def product(self, x: Affine, weights: Tensor) -> Tensor:
         """Indicators pick rows out. Pattern 0 has none."""
@@ -48,15 +44,11 @@ class CpuArithmetic(Arithmetic):
             return super().product(x, weights)
         positions, count = x.base_shape
         picked = [tf.maximum(x.patterns - 1, 0) + count * tf.range(positions), tf.cast(x.patterns > 0, self.full)]
-
-        @tf.custom_gradient
-        def summed(table: Tensor) -> Any:
-            (out,) = _call(
-                kernels.look_up, [*picked, table], [tf.TensorSpec((x.base.shape[0], table.shape[1]), self.full)]
-            )
-            return out, lambda of_out: _call(kernels.look_up_gradient, [*picked, of_out], [table])[0]
-
-        return _first(summed(_whole_lanes(weights)), weights.shape[1])
+        table = _whole_lanes(weights)
+        sums = tf.TensorSpec((x.base.shape[0], table.shape[1]), self.full)
+        (out,) = _call(kernels.look_up, [*picked, table], [sums])
+        _differentiate(out, lambda of_out: _call(kernels.look_up_gradient, [*picked, of_out], [table]))
+        return _first(out, weights.shape[1])
 
     def max_pool(self, x: Affine, width: int, stride: int) -> Tensor:
         """A convolution of the image is pooled as it is computed, from the pixels that are not blank."""
@@ -69,15 +61,14 @@ class CpuArithmetic(Arithmetic):
         ink = _call(partial(kernels.inked, plan), [tf.reshape(x.base, (batch, -1))], lists)
         grid = tf.TensorSpec((size, LANES), self.full)
         pooled = tf.TensorSpec((batch, len(plan.windows), matrix.shape[1]), self.full)
-
-        @tf.custom_gradient
-        def convolved(matrix: Tensor) -> Any:
-            forward, backward = kernels.pooled_convolution, kernels.pooled_convolution_gradient
-            _, out, winners = _call(partial(forward, plan), [*ink, matrix], [grid, pooled, pooled])
-            return out, lambda of_out: _call(partial(backward, plan), [*ink, winners, of_out], [grid, matrix])[1]
-
+        forward, backward = (
+            partial(kernels.pooled_convolution, plan),
+            partial(kernels.pooled_convolution_gradient, plan),
+        )
+        _, out, winners = _call(forward, [*ink, matrix], [grid, pooled, pooled])
+        _differentiate(out, lambda of_out: _call(backward, [*ink, winners, of_out], [grid, matrix])[1:])
         sides = ((size - width) // stride + 1 for size in extent)
-        return tf.reshape(_first(convolved(matrix), channels), (batch, *sides, channels))
+        return tf.reshape(_first(out, channels), (batch, *sides, channels))
 
     def spread(self, x: Affine, weights: Tensor, extent: Shape) -> tuple[Tensor, Tensor]:
         """One position at a time, so that what it spreads never leaves the cache."""
@@ -85,14 +76,11 @@ class CpuArithmetic(Arithmetic):
         size, seen = prod(extent) * x.base_shape[-1], windows((*extent, x.base_shape[-1]), x.width, x.stride)
         # The bias is one more row of the kernel, which every position spreads to one more place.
         targets = np.pad(seen, [(0, 0), (0, kernels.ROWS - seen.shape[1] % kernels.ROWS)], constant_values=size)
-
-        @tf.custom_gradient
-        def summed(*given: Tensor) -> Any:
-            rows = tf.TensorSpec((size + 1, given[1].shape[-1]), self.full)
-            (out,) = _call(partial(kernels.spread, targets), given, [rows])
-            return out, lambda of_out: _call(partial(kernels.spread_gradient, targets), [*given, of_out], given)
-
-        rows = summed(tf.concat([x.matrix, x.bias[None]], 0), _whole_lanes(tf.reshape(weights, (-1, channels, units))))
+        given = [tf.concat([x.matrix, x.bias[None]], 0), _whole_lanes(tf.reshape(weights, (-1, channels, units)))]
+        (rows,) = _call(
+            partial(kernels.spread, targets), given, [tf.TensorSpec((size + 1, given[1].shape[-1]), self.full)]
+        )
+        _differentiate(rows, lambda of_rows: _call(partial(kernels.spread_gradient, targets), [*given, of_rows], given))
         kernel, shift = tf.split(_first(rows, units), [size, 1])
         return tf.reshape(kernel, (*extent, -1, units)), tf.reshape(shift, (units,))
 
@@ -162,7 +150,23 @@ def _call(kernel: Callable[..., None], inputs: Sequence[Tensor], like: Sequence[
         kernel(*(array.view(np.uint16) if array.itemsize == 2 else array for array in (*arrays, *own.outputs)))
         return own.outputs
 
-    outputs = tf.numpy_function(filled, list(inputs), [each.dtype for each in like], stateful=False)
+    with tf.compat.v1.get_default_graph().gradient_override_map({"PyFuncStateless": _GRADIENT}):
+        outputs = tf.numpy_function(filled, list(inputs), [each.dtype for each in like], stateful=False)
     for output, (shape, _) in zip(outputs, layouts, strict=True):
         output.set_shape(shape)
     return outputs
+
+
+def _differentiate(output: Tensor, backward: Callable[[Tensor], list[Tensor]]) -> None:
+    """Say how a kernel's output passes its gradient to the last of its inputs.
+
+    The graph keeps this. `tf.custom_gradient` would keep it, and so the graph, for as long as the process lives.
+    """
+    output.graph.add_to_collection(output.op.name, (output.value_index, backward))
+
+
+@tf.RegisterGradient(_GRADIENT)
+def _(operation: Any, *of_outputs: Tensor) -> list[Tensor]:
+    ((index, backward),) = operation.graph.get_collection(operation.name)
+    gradients = backward(of_outputs[index])
+    return [None] * (len(operation.inputs) - len(gradients)) + gradients

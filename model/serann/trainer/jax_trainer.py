@@ -1,6 +1,7 @@
 """Training on JAX: a batch's whole trainings and evaluations are one compiled call."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache, partial
 from typing import Any
 
@@ -23,10 +24,19 @@ class Trainer(BaseTrainer):
     """A batch with empty places is filled with repeats, so that an architecture is compiled for one size alone."""
 
     def __init__(self, training: Examples, evaluation: Examples, protocol: Protocol) -> None:
-        if protocol.precision == "float64":
-            jax.config.update("jax_enable_x64", True)
         super().__init__(training, evaluation, protocol, Arithmetic(protocol.precision))
         self._program = lru_cache(_KEPT_PROGRAMS)(self._batched)
+
+    @contextmanager
+    def _computing(self) -> Iterator[None]:
+        try:
+            # A GPU would otherwise multiply float32 with 10 bits of it.
+            with jax.enable_x64(self.full == "float64"), jax.default_matmul_precision("highest"):
+                yield
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" in str(error):
+                raise MemoryError from None
+            raise
 
     def resident(self, array: np.ndarray) -> Any:
         # It may be asked for in the middle of a trace, which it outlives.
@@ -36,25 +46,22 @@ class Trainer(BaseTrainer):
     def gradients(
         self, layers: Architecture, state: State, loss_weight: float, index: int, size: int
     ) -> tuple[float, list[np.ndarray]]:
-        arguments = jax.tree.map(lambda values: jnp.asarray(values, self.full), (state, loss_weight))
-        step = _compile(partial(self._step, layers, index=np.int32(index), size=size), *arguments)
-        (value, _), gradients = jax.device_get(step(*arguments))
+        with self._computing():
+            arguments = jax.tree.map(lambda values: jnp.asarray(values, self.full), (state, loss_weight))
+            step = _compile(partial(self._step, layers, index=np.int32(index), size=size), *arguments)
+            (value, _), gradients = jax.device_get(step(*arguments))
         return value, gradients
 
     def _train(
         self, layers: Architecture, states: list[State], loss_weights: np.ndarray, genotypes: np.ndarray
     ) -> Sequence[np.ndarray]:
-        rows = np.arange(places(layers, self.protocol.batching)) % len(states)
+        rows = np.arange(max(len(states), places(layers, self.protocol.batching))) % len(states)
         stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *(states[row] for row in rows))
-        try:
+        with self._computing():
             arguments = jax.tree.map(self.resident, (stacked, loss_weights[rows], genotypes[rows]))
             leaves, structure = jax.tree.flatten(arguments)
             program = self._program(layers, structure, *(jax.ShapeDtypeStruct(a.shape, a.dtype) for a in leaves))
             return [values[: len(states)] for values in jax.device_get(program(*arguments))]
-        except jax.errors.JaxRuntimeError as error:
-            if "RESOURCE_EXHAUSTED" in str(error):
-                raise MemoryError from None
-            raise
 
     def _batched(self, layers: Architecture, structure: Any, *shapes: Any) -> Callable[..., Any]:
         def develop(share: Share, *arguments: Any) -> Any:
@@ -104,9 +111,7 @@ class Trainer(BaseTrainer):
 
 def _compile(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
     """`function` takes a `Share` first. What it shares stays on the device as an argument, and out of the code."""
-    # A GPU would otherwise multiply float32 with 10 bits of it.
-    with jax.default_matmul_precision("highest"):
-        traced, shapes = jax.make_jaxpr(partial(function, lambda array: array), return_shape=True)(*arguments)
-        run = jax.jit(partial(jax.core.eval_jaxpr, traced.jaxpr))
+    traced, shapes = jax.make_jaxpr(partial(function, lambda array: array), return_shape=True)(*arguments)
+    run = jax.jit(partial(jax.core.eval_jaxpr, traced.jaxpr))
     constants, structure = jax.device_put(traced.consts), jax.tree.structure(shapes)
     return lambda *given: jax.tree.unflatten(structure, run(constants, *jax.tree.leaves(given)))

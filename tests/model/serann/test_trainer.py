@@ -9,7 +9,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from evolarium.model import serann
-from evolarium.model.serann.batches import widen, widen_state
+from evolarium.model.serann.batches import places, widen, widen_state
 from evolarium.model.serann.examples import split
 from evolarium.model.serann.network import State, initial_state
 from tests.model.serann import keras_twin
@@ -165,15 +165,23 @@ def test_outputs_equal_keras_on_other_images(shape, inked):
     assert_same_outputs_after_twenty_steps(source([conv(2, 4, 3, 2), NORM, pool(2)], merged=["Dense(7)"]), images)
 
 
+@pytest.mark.skipif(NAME != "tensorflow", reason="JAX has one path for every device")
+def test_tensorflows_path_for_a_gpu_equals_keras(monkeypatch):
+    monkeypatch.setattr(f"{Trainer.__module__}.has_gpu", True)
+    assert_same_outputs_after_twenty_steps(CASES["pooled convolutions"])
+
+
 @pytest.mark.device
 def test_a_network_trains_to_the_same_bits_whatever_shares_its_batch():
     protocol = serann.Protocol(examples=500, evaluation_examples=50, epochs=1, batch_size=250, precision="float32")
     protocol = protocol.model_copy(update={"networks_per_batch": 3})
     texts = [
-        source([conv(2, n, 3, 2), pool(2)], [conv(1, n, 3), NORM], [f"Dense({7 * n}, 'sigmoid')"]) for n in (5, 6, 8)
+        source([pool(3), conv(2, n, 3, 2), pool(2)], [conv(1, n, 3, 4), NORM], [f"Dense({7 * n}, 'sigmoid')"])
+        for n in (5, 6, 8)
     ]
     networks, genotypes = [serann.parse(text).layers for text in texts], serann.Ribosome.default().examples
     (wide,) = {widen(layers, 3)[0] for layers in networks}
+    assert places(wide, 3) == 3
     states = [widen_state(layers, initial_state(layers, np.random.default_rng(0)), 3) for layers in networks]
     trainer = Trainer(*split(genotypes, protocol), protocol)
 
