@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import time
+from itertools import count
 
 from evolarium.mpi import launch
 
@@ -18,7 +19,7 @@ def main():
     parser.add_argument("--backend", choices=["jax", "tensorflow"], default="jax")
     parser.add_argument("--population", type=int, help="by default 1,000 on a GPU, and 16 on a CPU")
     parser.add_argument("--networks-per-batch", type=int, help="by default a run's own on a GPU, and 4 on a CPU")
-    parser.add_argument("--seconds", type=float, default=120, help="start no generation but the second after this long")
+    parser.add_argument("--seconds", type=float, default=180, help="start no batch after this long")
     options = parser.parse_args()
     launch.bind()
     os.environ["KERAS_BACKEND"] = options.backend
@@ -40,23 +41,27 @@ def main():
     ribosome, (ancestor,) = serann.Ribosome.default(), experiments.load("serann-paper").settings.ancestors
     developer, rng = serann.Developer(ribosome, protocol), np.random.default_rng(0)
     genotypes, seeds = np.tile(ribosome.genotype_of(ancestor), (size, 1)), np.random.SeedSequence(0)
-    known, trained, spent, generation = set(), [], 0.0, 0
-    while generation < 2 or spent < options.seconds:
+    known, trained, spent = set(), [], 0.0
+    for generation in count():
         start, sources = time.perf_counter(), ribosome.decode(genotypes)
         individuals = list(map(serann.Individual, sources, genotypes, seeds.spawn(size)))
-        adults, first, new = [], 0.0, 0
+        adults, living, first, new = [], [], 0.0, 0
         for indices, cost in serann.form_batches(sources, protocol, developer.dimensions):
-            began = time.perf_counter()
+            if (began := time.perf_counter()) - start + spent > options.seconds:
+                break
+            living += [sources[index] for index in indices if cost]
             adults += developer.develop([individuals[index] for index in indices])
             if cost and cost not in known:
                 known, first, new = known | {cost}, first + time.perf_counter() - began, new + 1
-        taken, living = time.perf_counter() - start, [text for text in sources if serann.is_viable(text)]
+        taken = time.perf_counter() - start
         print(
             f"generation {generation}: {len(living) / taken:.2f} trainings a second; "
             f"{first / taken:.0%} of its time went on the first batches of {new} new architectures",
             flush=True,
         )
-        trained, spent, generation = trained + living, spent + taken, generation + 1
+        trained, spent = trained + living, spent + taken
+        if spent > options.seconds:
+            break
         genotypes = serann.reproduce(adults, 1.0, rng)[1]
 
     if gpu and options.backend == "tensorflow":
@@ -65,7 +70,7 @@ def main():
     train = contender("Keras float32", protocol)
     train(ancestor)
     start = time.perf_counter()
-    for text in (sample := rng.choice(trained, 8).tolist()):
+    for text in (sample := rng.choice(trained, 6).tolist()):
         train(text)
     ours, theirs = len(trained) / spent, len(sample) / (time.perf_counter() - start)
     print(f"Trainings a second: ours {ours:.2f}, Keras {theirs:.2f}: {ours / theirs:.1f}x. The aim on a GPU is 20x.")

@@ -38,6 +38,8 @@ ROWS = [
     Row("`--help`", "command", "--help"),
     Row("`list`", "command", "list"),
     Row("`show`", "command", "show serann-paper"),
+    Row("`run` of GRN, from start to end with next to no work", "command", "run grn-demo --out=least --ranks=1 --set=wang_landau=1 --set=proposals=1 --set=random=1 --set=evo50.lineages=0 --set=evo90.lineages=0 --set=steady.runs=0"),
+    Row("The same of SDNEAT", "command", "run sdneat-xor --out=briefest --ranks=1 --set=runs=1 --set=generations=2"),
     Row("`run serann-paper`, a generation of 20", "command", _GENERATION + "paper{n} --ranks=1", "training(200)", "keras_fit(200)"),
     Row("The same", "mpirun", _GENERATION + "paper{n}b", "training(200) / 2", "keras_fit(200) / 2"),
     Row("`ancestors`, a generation of 10", "command", f"ancestors --out=short{{n}} {_SHORT}", "training(10)"),

@@ -88,7 +88,7 @@ class _Program:
         with tf.Graph().as_default():
             weights, statistics = ([_Variable(v1.placeholder(full, a.shape)) for a in arrays] for arrays in initial)
             loss_weight = _Variable(v1.placeholder(full, ()))
-            # A shape that is known would make these constants, to be kept with the graph.
+            # Zeros would be constants as large as the weights, and kept with the graph.
             moments = [[_Variable(w.initial * 0) for _ in range(2)] for w in weights]
             count, total = _Variable(tf.constant(0)), _Variable(tf.zeros((), full))
             state = State(*([variable.value for variable in variables] for variables in (weights, statistics)))
