@@ -91,12 +91,13 @@ def test_fertility_and_mutation_rate_agree_with_keras():
     assert_agreement(source([conv(2, 8, 5), pool(2)], [conv(1, 8, 5)], MERGED, "0.2000"), protocol, repeats=10)
 
 
-# The last three run partly in bfloat16 where the processor has it.
+# All but the first run partly in bfloat16 where the processor has it.
 @pytest.mark.science
 @pytest.mark.parametrize(
     ("text", "protocol", "repeats"),
     [
         pytest.param(source([pool(2)], [conv(1, 16, 5)], MERGED), Protocol(), 16, id="ancestor"),
+        pytest.param(source([], [conv(1, 8, 5)], MERGED), Protocol(), 24, id="whole-image"),
         pytest.param(source([conv(2, 8, 5), pool(2)], [conv(1, 8, 5)], MERGED), Protocol(), 10, id="pooled"),
         pytest.param(
             source([conv(2, 8, 5), pool(3), "Dense(32, 'relu')", NORM], [conv(1, 8, 5), "Dense(32, 'relu')"], MERGED),
