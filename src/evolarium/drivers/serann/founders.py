@@ -48,7 +48,7 @@ def load_images(path: str | Path | None, protocol: Protocol) -> Images:
 
 def recorded_images(attributes: Mapping[Any, Any], path: str) -> tuple[Protocol, Images | None]:
     """An archive's protocol, and the images that it learnt; None for MNIST."""
-    protocol, named = Protocol(**attributes["settings"]["development"]), attributes["settings"]["images"]
+    protocol, named = Protocol(**attributes["settings"]["development"]).resolved(), attributes["settings"]["images"]
     if named and not path:
         raise InputError(f"this run learnt the images of {named}: give that file with --images")
     images = load_images(path, protocol)
