@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import sys
 import tempfile
 import time
 from functools import partial
@@ -12,8 +13,9 @@ from unittest import mock
 from evolarium import api
 from evolarium.mpi import launch
 
-_GRN = ("landscape._compiled_walk", "landscape._compiled_evolve", "landscape._compiled_score", "bistability.sweep")
-_SDNEAT = ("evolution.breed", "evolution.census", "poles._evaluate")
+_GRN = [f"landscape.{name}" for name in ("_compiled_walk", "_compiled_evolve", "_compiled_score", "_deletions")]
+_GRN += ["bistability.sweep", "structure.count_paths", "structure.count_motifs", "edges._random_edges"]
+_SDNEAT = ["evolution.breed", "evolution.census", "poles._evaluate", "poles._generality", "poles.steps_balanced"]
 # Each run's changes to its settings, those of a brief run that loads everything, and the functions that do the work.
 RUNS = {
     "serann-paper": (
@@ -24,7 +26,7 @@ RUNS = {
     "grn-demo": (
         [],
         ["wang_landau=1", "proposals=1", "evo50.lineages=1", "evo90.lineages=1", "steady.generations=1"],
-        [f"grn.{name}" for name in (*_GRN, "structure.count_paths", "structure.count_motifs")],
+        [f"grn.{name}" for name in _GRN],
     ),
     "sdneat-poles": ([], ["runs=1", "generations=2"], [f"sdneat.{name}" for name in _SDNEAT]),
 }
@@ -49,7 +51,8 @@ def clocked(function, spent):
 
 if __name__ == "__main__":
     launch.bind()
-    for experiment, (overrides, brief, names) in RUNS.items():
+    for experiment in sys.argv[1:] or RUNS:
+        overrides, brief, names = RUNS[experiment]
         run(experiment, brief)
         spent = []
         with contextlib.ExitStack() as stack:
