@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-PROPOSALS = 10**7
+PROPOSALS, ROUNDS = 10**7, 3
 # What Numba and the C compiler may use.
 PROCESSORS = {
     "native": ({}, "native"),
@@ -41,12 +41,16 @@ def race(processor, folder):
             np.save(file, grn.wang_landau(PROPOSALS, genes=genes, edges=edges))
         weights = np.load(file)
         grn.sample(weights, 1, genes=genes, edges=edges)
-        start = time.perf_counter()
-        histogram = grn.sample(weights, proposals, seed=1, genes=genes, edges=edges).histogram
-        rates.append(proposals / (time.perf_counter() - start))
-
-        seconds, counts = plain_sampler(folder, processor, genes, edges, proposals // 10, weights)
-        theirs = proposals // 10 / seconds
+        # The two take turns, since a shared machine's speed drifts.
+        ours = plain = 0
+        for seed in range(ROUNDS):
+            start = time.perf_counter()
+            histogram = grn.sample(weights, proposals, seed=seed, genes=genes, edges=edges).histogram
+            ours += time.perf_counter() - start
+            seconds, counts = plain_sampler(folder, processor, genes, edges, proposals // 10, weights)
+            plain += seconds
+        rates.append(ROUNDS * proposals / ours)
+        theirs = ROUNDS * (proposals // 10) / plain
         print(
             f"{processor}, N = {genes}: ours {rates[-1]:,.0f} a second (mean fitness {mean_fitness(histogram):.2f}), "
             f"C {theirs:,.0f} ({mean_fitness(counts):.2f}): {rates[-1] / theirs:.1f}x",

@@ -14,7 +14,7 @@ from evolarium import api
 from evolarium.mpi import launch
 
 _GRN = [f"landscape.{name}" for name in ("_compiled_walk", "_compiled_evolve", "_compiled_score", "_deletions")]
-_GRN += ["bistability.sweep", "structure.count_paths", "structure.count_motifs", "edges._random_edges"]
+_GRN += ["bistability.switches", "structure.count", "edges._random_edges"]
 _SDNEAT = ["evolution.breed", "evolution.census", "poles._evaluate", "poles._generality", "poles.steps_balanced"]
 # Each run's changes to its settings, those of a brief run that loads everything, and the functions that do the work.
 RUNS = {

@@ -77,5 +77,5 @@ def aligned(shape: Sequence[int], dtype: Any) -> np.ndarray:
 @cache
 def _digest(package: Path) -> str:
     """Numba notices a change to a kernel's own file, but not to those of its parts."""
-    files = sorted([*package.glob("*.py"), *Path(__file__).parent.glob("*.py")])
+    files = sorted([*package.glob("*.py"), Path(__file__), *Path(__file__).parent.glob("vector/*.py")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]

@@ -1,6 +1,8 @@
 """The study's numbers, beside the paper's."""
 
+from collections.abc import Callable, Container
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import dask
@@ -13,6 +15,15 @@ from . import statistics as st
 from .entropy import MIN_FLATNESS, MIN_ROUND_TRIPS, genotypic_entropy
 
 TOP = BINS - 1
+
+_SIDES = {"sampled": "in sampled networks", "evolved": "in Evo50"}
+_STAGES = {"arrival": "on arrival", "steady": "in the steady state"}
+_HEADLINES = (
+    ("Robustness at fitness 0.9 is", "robustness 90", ".3f", _SIDES),
+    ("Essential edges at fitness 0.99 and above average", "essential", ".1f", _SIDES),
+    ("Networks turn bistable at fitness", "strict", ".3f", _SIDES),
+    ("Under the cap, essential edges average", "essential", ".1f", _STAGES),
+)
 
 
 @dataclass(frozen=True)
@@ -43,31 +54,48 @@ class Study:
         return all(self.settings[key] == value for key, value in paper.items())
 
 
-def estimates(study: Study) -> dict[str, xarray.Dataset]:
-    """Single numbers, each a `value` and an `error`."""
-    sampled, evo50, arriving = study.sampled, study.evo50, st.on_arrival(study.evo50)
-    lazy: dict[str, xarray.Dataset] = {}
-    for side, samples, like in (("sampled", sampled, None), ("evolved", evo50, sampled)):
-        essential = samples.n_essential
-        lazy |= {f"{side} robustness {b}": st.mean(samples, samples.robustness, b, like) for b in (50, 80, 90, TOP)}
-        lazy |= {
-            f"{side} essential": st.mean(samples, essential, TOP, like),
-            f"{side} no essential": st.mean(samples, essential == 0, TOP, like),
-            f"{side} one essential": st.mean(samples, essential == 1, TOP, like),
-            f"{side} essentials": st.distribution(samples, essential, study.settings["edges"] + 1, TOP, like),
-            f"{side} effectives": st.distribution(samples, samples.n_effective, study.settings["genes"] + 1, TOP, like),
-            f"{side} switches": st.distribution(samples, samples.switch_strict, len(SWITCHES), TOP, like),
-            f"{side} no auto-repression": st.mean(samples, samples.n_auto_repression == 0, TOP, like),
-            f"{side} one path": st.mean(arriving if like is not None else samples, samples.n_paths == 1, TOP),
-            f"{side} strict": st.monostable_span(samples, "bistable_strict"),
-            f"{side} loose": st.monostable_span(samples, "bistable_loose"),
-        }
+def estimates(study: Study, only: Container[str] | None = None) -> dict[str, xarray.Dataset]:
+    """Single numbers, each a `value` and an `error`. `only` names the quantities that are wanted, on both sides."""
+    levels = study.settings["edges"] + 1
+    sides = {
+        "sampled": _quantities(study, study.sampled, study.sampled, None),
+        "evolved": _quantities(study, study.evo50, st.on_arrival(study.evo50), study.sampled),
+    }
     for stage, first in (("arrival", True), ("steady", False)):
         capped = st.at_the_cap(study.steady, first)
-        lazy[f"{stage} essential"] = st.mean(capped, capped.n_essential)
-        lazy[f"{stage} no essential"] = st.mean(capped, capped.n_essential == 0)
-        lazy[f"{stage} essentials"] = st.distribution(capped, capped.n_essential, study.settings["edges"] + 1)
-    return dask.compute(lazy)[0]
+        sides[stage] = {
+            "essential": partial(st.mean, capped, capped.n_essential),
+            "no essential": partial(st.mean, capped, capped.n_essential == 0),
+            "essentials": partial(st.distribution, capped, capped.n_essential, levels),
+        }
+    return dask.compute(
+        {
+            f"{side} {name}": estimate()
+            for side, quantities in sides.items()
+            for name, estimate in quantities.items()
+            if only is None or name in only
+        }
+    )[0]
+
+
+def _quantities(
+    study: Study, samples: xarray.Dataset, arriving: xarray.Dataset, like: xarray.Dataset | None
+) -> dict[str, Callable[[], xarray.Dataset]]:
+    essential, settings = samples.n_essential, study.settings
+    mean, distribution = (partial(kind, samples, fitness_bin=TOP, like=like) for kind in (st.mean, st.distribution))
+    return {
+        **{f"robustness {b}": partial(mean, samples.robustness, fitness_bin=b) for b in (50, 80, 90, TOP)},
+        "essential": partial(mean, essential),
+        "no essential": partial(mean, essential == 0),
+        "one essential": partial(mean, essential == 1),
+        "essentials": partial(distribution, essential, settings["edges"] + 1),
+        "effectives": partial(distribution, samples.n_effective, settings["genes"] + 1),
+        "switches": partial(distribution, samples.switch_strict, len(SWITCHES)),
+        "no auto-repression": partial(mean, samples.n_auto_repression == 0),
+        "one path": partial(st.mean, arriving, samples.n_paths == 1, TOP),
+        "strict": partial(st.monostable_span, samples, "bistable_strict"),
+        "loose": partial(st.monostable_span, samples, "bistable_loose"),
+    }
 
 
 def _number(value: Any, error: Any, form: str) -> str:
@@ -111,18 +139,7 @@ def _convergence(study: Study) -> str:
 def findings(study: Study, numbers: dict[str, xarray.Dataset]) -> list[str]:
     """A sentence for each comparison that the run has data for."""
     lines = [_convergence(study)]
-    sides = {"sampled": "in sampled networks", "evolved": "in Evo50"}
-    for subject, key, form, groups in (
-        ("Robustness at fitness 0.9 is", "robustness 90", ".3f", sides),
-        ("Essential edges at fitness 0.99 and above average", "essential", ".1f", sides),
-        ("Networks turn bistable at fitness", "strict", ".3f", sides),
-        (
-            "Under the cap, essential edges average",
-            "essential",
-            ".1f",
-            {"arrival": "on arrival", "steady": "in the steady state"},
-        ),
-    ):
+    for subject, key, form, groups in _HEADLINES:
         pair = {label: numbers[f"{group} {key}"] for group, label in groups.items()}
         if all(estimate.value.notnull() for estimate in pair.values()):
             lines.append(f"{subject} {' and '.join(f'{_text(e, form)} {label}' for label, e in pair.items())}.")
@@ -163,4 +180,4 @@ def comparison(study: Study, numbers: dict[str, xarray.Dataset]) -> list[tuple[s
 
 def describe_run(archive: xarray.DataTree) -> str:
     study = Study.of(archive)
-    return "\n".join(findings(study, estimates(study)))
+    return "\n".join(findings(study, estimates(study, [key for _, key, _, _ in _HEADLINES])))

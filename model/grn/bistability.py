@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import inlined, kernel
+from ..compiled import inlined, kernel, part
 from ..vector import load
-from .dynamics import ZERO, apart, drive, output, settle, wire
-from .names import CRITERIA
+from .dynamics import apart, drive, output, settle
+from .wiring import ZERO, wire
 
 # A sweep is still once no gene moves by this share of the gap that it looks for, or by `_ROUGH` if that is less.
 _SHARE, _ROUGH = 1e-4, 1e-6
@@ -23,13 +23,13 @@ def _differences(new: Any, old: Any) -> Any:
     return new, first, second, second - old[2]
 
 
-@kernel
-def sweep(circuits: Any, edges: np.ndarray, steps: int, still: float) -> np.ndarray:
-    """Three rows over I: the output going up, the output coming down, and how far their gap is in doubt.
+@part
+def _sweep(circuit: Any, edges: np.ndarray, still: float, curves: np.ndarray) -> None:
+    """Fill three rows over I: the output going up, the output coming down, and how far their gap is in doubt.
 
     Each direction starts from x = 0.5. Only time averages that have not converged leave any doubt.
     """
-    circuit, curves = circuits[0], np.zeros((3, steps + 1))
+    steps = curves.shape[1] - 1
     wire(circuit, edges)
     zero = load(circuit.constants, ZERO)
     up = down = zero, zero, zero, zero
@@ -47,12 +47,26 @@ def sweep(circuits: Any, edges: np.ndarray, steps: int, still: float) -> np.ndar
             fixed_points = 0
             curves[2, step] += 2 * abs(curves[0, step] - output(circuit, earlier_a))
             curves[2, steps - step] += 2 * abs(curves[1, steps - step] - output(circuit, earlier_b))
+
+
+@kernel
+def sweeps(circuits: Any, networks: np.ndarray, steps: int, still: float) -> np.ndarray:
+    curves = np.zeros((len(networks), 3, steps + 1))
+    for network in range(len(networks)):
+        _sweep(circuits[0], networks[network], still, curves[network])
     return curves
 
 
-def switch(circuits: Any, edges: np.ndarray, criterion: str) -> int:
-    """An index into SWITCHES. A gap that reaches an end of the sweep has its bifurcation beyond that end."""
-    steps, threshold = CRITERIA[criterion]
-    up, down, doubt = sweep(circuits, edges, steps, min(_ROUGH, _SHARE * threshold))
-    gap = abs(up - down) > threshold + doubt
-    return int(gap.any()) + int(gap[0]) + int(gap[-1])
+@kernel
+def switches(circuits: Any, networks: np.ndarray, steps: int, threshold: float) -> np.ndarray:
+    """Indices into SWITCHES. A gap that reaches an end of the sweep has its bifurcation beyond that end."""
+    kinds = np.zeros(len(networks), np.int64)
+    for network in range(len(networks)):
+        curves, anywhere = np.zeros((3, steps + 1)), False
+        _sweep(circuits[0], networks[network], min(_ROUGH, _SHARE * threshold), curves)
+        for step in range(steps + 1):
+            gap = abs(curves[0, step] - curves[1, step]) > threshold + curves[2, step]
+            anywhere |= gap
+            kinds[network] += gap and step % steps == 0
+        kinds[network] += anywhere
+    return kinds

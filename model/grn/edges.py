@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..compiled import inlined, kernel, part
-from ..vector import LANES, exceeds, greater, lesser, magnitude, put_whole_numbers, where_above, whole_numbers
+from ..vector import above, greater, lesser, put_window, where_above, where_equal, window
 
-# Past every edge, and below them if negative.
-_BEYOND = 2.0**16
+# Vectors compare whole numbers as unsigned, so this is past every edge.
+BEYOND = -1
+_LANES = 32
 
 
 @inlined
@@ -64,14 +65,14 @@ def _edge(uniform: float, genes: int) -> int:
 @part
 def _replace(edges: np.ndarray, out: np.ndarray, old: int, new: int) -> bool:
     """Copy the edges with `new` in place of `old`, still sorted, and say whether no other edge links its pair."""
-    nearness = whole_numbers(edges, len(edges), -_BEYOND)
-    for at in range(0, len(edges), LANES):
-        before, here = whole_numbers(edges, at - 1, -_BEYOND), whole_numbers(edges, at, _BEYOND)
-        before = where_above(before, old - 0.5, here, before)
-        here = where_above(here, old - 0.5, whole_numbers(edges, at + 1, _BEYOND), here)
-        put_whole_numbers(out, at, greater(before, lesser(here, new)))
-        nearness = greater(nearness, 0.0 - magnitude(here - ((new | 1) - 0.5)))
-    return not exceeds(nearness, -1.0)
+    linked = 0
+    for at in range(0, len(edges), _LANES):
+        before, here = window(edges, at - 1, _LANES, 0), window(edges, at, _LANES, BEYOND)
+        before = where_above(old, before, before, here)
+        here = where_above(old, here, here, window(edges, at + 1, _LANES, BEYOND))
+        put_window(out, at, greater(before, lesser(here, new)))
+        linked |= above(where_equal(here >> 1, new >> 1, 1, 0), 0)
+    return not linked
 
 
 @part

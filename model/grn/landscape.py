@@ -1,6 +1,5 @@
 """Networks with a fitness: the paper's, compiled, or the user's own Python function of J."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiled import kernel
+from ..compiled import copy, kernel
 from . import bistability, structure
 from .dynamics import new_circuits, responses
 from .edges import mutate, random_networks, to_matrix
@@ -19,17 +18,22 @@ from .parameters import Parameters
 
 Fitness = Callable[[np.ndarray], float]
 
+# Deletion mutants are made about this many edges at a time.
+_BLOCK = 2**18
+
 
 class FitnessError(ValueError):
     """A user's fitness function gave something that is no fitness."""
 
 
 @kernel
-def _deletions(edges: np.ndarray) -> np.ndarray:
-    mutants = np.empty((len(edges), max(0, len(edges) - 1)), np.int16)
-    for deleted in range(len(edges)):
-        for index in range(len(edges) - 1):
-            mutants[deleted, index] = edges[index + (index >= deleted)]
+def _deletions(networks: np.ndarray) -> np.ndarray:
+    size = networks.shape[1]
+    mutants = np.empty((networks.size, max(0, size - 1)), np.int16)
+    for row in range(len(mutants)):
+        edges, deleted = networks[row // size], row % size
+        copy(edges[:deleted], mutants[row, :deleted])
+        copy(edges[deleted + 1 :], mutants[row, deleted:])
     return mutants
 
 
@@ -58,7 +62,10 @@ def _compiled_evolve(
 
 
 class Landscape:
-    """`walk` and `evolve` are the same loops either way: compiled, or run by Python around `fitness`."""
+    """Its methods take networks of one size, a row each.
+
+    `walk` and `evolve` are the same loops either way: compiled, or run by Python around `fitness`.
+    """
 
     def __init__(self, parameters: Parameters, fitness: Fitness | None = None) -> None:
         self.parameters = parameters
@@ -88,35 +95,35 @@ class Landscape:
     def random(self, n: int, rng: np.random.Generator) -> np.ndarray:
         return random_networks(n, self.parameters.genes, self.parameters.edges, rng)
 
-    def robustness(self, edges: np.ndarray) -> tuple[float, np.ndarray]:
+    def robustness(self, networks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The paper's Eq 4, and the fitness after each edge's deletion, of which it is the mean."""
-        after = self.scores(_deletions(edges))
-        return math.fsum(after.tolist()) / len(after) if len(after) else math.nan, after
+        size = networks.shape[1]
+        blocks = np.array_split(networks, min(len(networks), networks.size * size // _BLOCK) + 1)
+        after = np.concatenate([self.scores(_deletions(block)) for block in blocks]).reshape(networks.shape)
+        return after.sum(axis=1) / (size or np.nan), after
 
-    def switch(self, edges: np.ndarray, criterion: str) -> int:
-        return bistability.switch(self._precise, edges, criterion)
+    def switches(self, networks: np.ndarray, criterion: str) -> np.ndarray:
+        return bistability.switches(self._precise, networks, *CRITERIA[criterion])
 
-    def hysteresis(self, edges: np.ndarray, steps: int) -> np.ndarray:
+    def hysteresis(self, networks: np.ndarray, steps: int) -> np.ndarray:
         """The output at `steps + 1` inputs from 0 to 1: a row going up, and a row coming down."""
-        return bistability.sweep(self._precise, edges, steps, 1e-10)[:2]
+        return bistability.sweeps(self._precise, networks, steps, 1e-10)[:, :2]
 
-    def measure(self, edges: np.ndarray) -> dict[str, Any]:
-        """Every measurement of one network."""
+    def measure(self, networks: np.ndarray) -> dict[str, np.ndarray]:
         parameters = self.parameters
-        robustness, after = self.robustness(edges)
+        robustness, after = self.robustness(networks)
         essential = after < parameters.essential_below
-        effective, paths, capped = structure.count_paths(edges, parameters.genes, parameters.max_paths)
-        switches = {criterion: self.switch(edges, criterion) for criterion in CRITERIA}
-        motifs = structure.count_motifs(edges, parameters.genes)
+        paths, motifs = structure.count(networks, parameters.genes, parameters.max_paths)
+        switches = {criterion: self.switches(networks, criterion) for criterion in CRITERIA}
         return {
-            "fitness": self.scores(edges[None])[0],
+            "fitness": self.scores(networks),
             "robustness": robustness,
-            "n_essential": np.count_nonzero(essential),
+            "n_essential": essential.sum(axis=1),
             "edge_essential": essential,
-            "n_effective": effective,
+            "n_effective": paths[:, 0],
             **{f"bistable_{criterion}": switch > 0 for criterion, switch in switches.items()},
             **{f"switch_{criterion}": switch for criterion, switch in switches.items()},
-            "n_paths": paths,
-            "paths_capped": capped,
-            **{f"n_{name}": count for name, count in zip(MOTIFS, motifs.tolist(), strict=True)},
+            "n_paths": paths[:, 1],
+            "paths_capped": paths[:, 2] > 0,
+            **{f"n_{name}": counts for name, counts in zip(MOTIFS, motifs.T, strict=True)},
         }

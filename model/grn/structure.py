@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..compiled import kernel
+from ..compiled import inlined, kernel
 from .edges import unpack
 
 # The search for paths also gives up after this many steps for each path that the cap allows.
@@ -10,9 +10,19 @@ STEPS_PER_PATH = 100
 
 
 @kernel
-def count_motifs(edges: np.ndarray, genes: int) -> np.ndarray:
+def count(networks: np.ndarray, genes: int, cap: int) -> tuple[np.ndarray, np.ndarray]:
+    """A row for each network of what `_count_paths` gives, and one of its motifs."""
+    paths, motifs = np.empty((len(networks), 3), np.int64), np.zeros((len(networks), 11), np.int64)
+    for network in range(len(networks)):
+        paths[network, 0], paths[network, 1], paths[network, 2] = _count_paths(networks[network], genes, cap)
+        _count_motifs(networks[network], genes, motifs[network])
+    return paths, motifs
+
+
+@inlined
+def _count_motifs(edges: np.ndarray, genes: int, counts: np.ndarray) -> None:
     """In the order of MOTIFS. Further edges among a motif's genes do not disqualify it."""
-    counts, link = np.zeros(11, np.int64), np.zeros((genes, genes), np.int8)
+    link = np.zeros((genes, genes), np.int8)
     for edge in edges:
         a, b, sign = unpack(edge)
         link[a, b] = sign
@@ -30,11 +40,10 @@ def count_motifs(edges: np.ndarray, genes: int) -> np.ndarray:
             if link[b, c] and c != a and c != b:
                 counts[7 + (sign * link[b, c] != link[a, c])] += link[a, c] != 0
                 counts[9 + (sign * link[b, c] != link[c, a])] += link[c, a] != 0 and a < b and a < c
-    return counts
 
 
-@kernel
-def count_paths(edges: np.ndarray, genes: int, cap: int) -> tuple[int, int, bool]:
+@inlined
+def _count_paths(edges: np.ndarray, genes: int, cap: int) -> tuple[int, int, bool]:
     """The effective nodes (the output among them), the simple paths from input to output, and whether the
     count of paths stopped short."""
     # Edges are sorted by target, so the regulators of gene g are those of edges first[g] to first[g + 1].

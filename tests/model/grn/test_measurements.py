@@ -37,6 +37,18 @@ def test_fitness_agrees_at_other_sizes_and_shapes(genes, edges, beta, mu):
     np.testing.assert_allclose(grn.fitness(J, beta=beta, mu=mu), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("genes", [12, 32, 64, 128])
+def test_fitness_is_right_from_empty_to_full_whatever_was_wired_before(genes):
+    sizes = [size for size in (1, 31, 32, 33, 127, 128, 129, 257, genes**2 // 2, genes**2) if size <= genes**2]
+    J = np.concatenate([np.zeros((1, genes, genes)), *(random_matrices(4, genes, size) for size in sizes)])
+    J[1::4, -1] = np.random.default_rng(0).choice([-1, 1], J[1::4, -1].shape)
+    beta = 2 / genes**0.5
+    together = grn.fitness(J, beta=beta)
+    np.testing.assert_allclose(together, oracle.fitness(J, beta=beta), atol=2e-6)
+    assert np.mean(together > 1e-4) > 0.3
+    assert together.tolist() == [grn.fitness(one, beta=beta) for one in J]
+
+
 def test_an_oscillating_network_gets_its_time_average():
     J = np.array([[[0, 0, -1], [1, -1, 0], [0, 1, -1]], [[-1, 0, 0], [0, 0, 0], [1, 0, 0]]])
     _, still = oracle.settle(J.astype(float), np.full((2, 3), 0.5), 1.0, 5000, beta=8, mu=0.1)
@@ -126,7 +138,8 @@ def test_shapes_are_kept():
     J = random_matrices(6, 8, 20).reshape(2, 3, 8, 8)
     assert grn.fitness(J).shape == grn.is_bistable(J).shape == grn.measure(J)["n_paths"].shape == (2, 3)
     assert grn.fitness(J[1, 2]) == grn.fitness(J)[1, 2]
-    assert grn.fitness(np.zeros((4, 4))) == 0
+    assert grn.fitness(np.zeros((4, 4))) == 0 and np.isnan(grn.measure(np.zeros((4, 4)))["robustness"])
+    assert grn.measure(J[:0])["edge_essential"].shape == (0, 3, 8, 8)
 
 
 @pytest.mark.parametrize("J", [np.ones(4), np.ones((3, 4)), np.ones((129, 129)), np.full((3, 3), 0.5)])

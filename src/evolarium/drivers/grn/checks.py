@@ -65,13 +65,10 @@ def recompute(
     for name, group in groups.items():
         rows = np.sort(rng.choice(group.sizes["sample"], min(samples, group.sizes["sample"]), replace=False))
         chosen = group.isel(sample=rows).compute()
+        found = landscape.measure(pack(chosen.edge_source.values, chosen.edge_target.values, chosen.edge_sign.values))
         for place, row in enumerate(rows):
-            stored = chosen.isel(sample=place)
-            found = landscape.measure(
-                pack(stored.edge_source.values, stored.edge_target.values, stored.edge_sign.values)
-            )
-            expected = {key: stored[key].values for key in found}
-            yield compare(f"{name}, sample {row}", expected, found, _MARGINS)
+            expected = {key: chosen[key].values[place] for key in found}
+            yield compare(f"{name}, sample {row}", expected, {key: found[key][place] for key in found}, _MARGINS)
 
     def replayed(what: str, group: xarray.Dataset, rows: xarray.DataArray, found: dict[str, np.ndarray]) -> Outcome:
         stored = group[list(found)].isel(sample=np.flatnonzero(rows)).compute()

@@ -119,12 +119,13 @@ class Worker:
         kept = np.flatnonzero(weights)
         if not len(kept):
             return {}
-        distinct = {networks[index].tobytes(): networks[index] for index in kept}
-        measured = {key: self._landscape.measure(network) for key, network in distinct.items()}
-        rows = [measured[networks[index].tobytes()] for index in kept]
+        # As one record each, rows are sorted far faster.
+        records = networks[kept].view(f"V{networks[0].nbytes}").ravel()
+        _, distinct, copies = np.unique(records, return_index=True, return_inverse=True)
+        measured = self._landscape.measure(networks[kept[distinct]])
         edges = (part.astype(np.int8) for part in unpack.py_func(networks[kept]))
         return (
-            {name: np.array([row[name] for row in rows]) for name in rows[0]}
+            {name: values[copies] for name, values in measured.items()}
             | dict(zip(("edge_source", "edge_target", "edge_sign"), edges, strict=True))
             | {name: np.broadcast_to(values, len(weights))[kept] for name, values in origins.items()}
             | {"weight": weights[kept]}
