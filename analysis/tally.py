@@ -1,6 +1,7 @@
 """Lazy weighted counts over samples, and their errors from independent units."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 import dask.array
 import numpy as np
@@ -41,10 +42,23 @@ def jackknife(
 ) -> xarray.Dataset:
     """A statistic of the tallies summed along `dim`, as `value`, and its standard `error` from leaving each out.
 
-    The error is NaN where one unit holds all the evidence.
+    A tally without `dim` is passed on whole. The error is NaN where one unit holds all the evidence.
     """
-    totals = [table.sum(dim) for table in tallies]
-    without = statistic(*(total - table for total, table in zip(totals, tallies, strict=True)))
+    estimate = partial(_jackknife, statistic, dim)
+    if not any(table.chunks for table in tallies):
+        return estimate(*tallies)
+    # The tallies are small, so one task takes far less time than a graph of every operation would take to build.
+    template = estimate(*(table.copy(data=np.ones(table.shape)) for table in tallies))
+    whole = dask.delayed(estimate)(*tallies)
+    return template.copy(
+        data={name: dask.array.from_delayed(whole[name].values, like.shape, float) for name, like in template.items()}
+    )
+
+
+def _jackknife(statistic: Callable[..., xarray.DataArray], dim: str, *tallies: xarray.DataArray) -> xarray.Dataset:
+    totals = [table.sum(dim) if dim in table.dims else table for table in tallies]
+    pairs = zip(totals, tallies, strict=True)
+    without = statistic(*(total - table if dim in table.dims else total for total, table in pairs))
     units = tallies[0].sizes[dim]
     spread = ((without - without.mean(dim, skipna=False)) ** 2).sum(dim, skipna=False)
     return xarray.Dataset({"value": statistic(*totals), "error": (spread * (units - 1) / max(units, 1)) ** 0.5})

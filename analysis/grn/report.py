@@ -274,9 +274,8 @@ def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
 
 def headline(archive: xarray.DataTree) -> dict[str, float]:
     """The reference ensemble beside Evo50, at the top of fitness."""
-    numbers = estimates(Study.of(archive))
     labels = {f"robustness {TOP}": "robustness", "essential": "essential edges", "strict": "fitness at bistability"}
-    sides = ("sampled", "evolved")
+    numbers, sides = estimates(Study.of(archive), labels), ("sampled", "evolved")
     return {
         f"{label}, {side}": float(numbers[f"{side} {key}"].value) for side in sides for key, label in labels.items()
     }

@@ -4,7 +4,6 @@ Errors come from a jackknife over independent chains or lineages, because sample
 A lineage counts a network once for each generation that it stays on it.
 """
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -89,13 +88,13 @@ def _reweighted(
     sums: xarray.DataArray, counts: xarray.DataArray, fitness_bin: int | None, like: xarray.Dataset | None
 ) -> xarray.Dataset:
     def statistic(
-        shares: xarray.DataArray | None, sums: xarray.DataArray, counts: xarray.DataArray
+        sums: xarray.DataArray, counts: xarray.DataArray, shares: xarray.DataArray | None = None
     ) -> xarray.DataArray:
         shares = counts if shares is None else shares * (counts > 0)
         return ratio((ratio(sums, counts) * shares).sum("sub_bin"), shares.sum("sub_bin"))
 
-    shares = None if like is None else tally(_weights(like), _sub_bins(like, fitness_bin))
-    return jackknife(partial(statistic, shares), sums, counts)
+    shares = [] if like is None else [tally(_weights(like), _sub_bins(like, fitness_bin))]
+    return jackknife(statistic, sums, counts, *shares)
 
 
 def trajectory(lineages: xarray.Dataset, generations: int) -> xarray.Dataset:
