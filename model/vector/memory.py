@@ -32,10 +32,10 @@ def store(_: Any, field: Any, row: Any, vector: Any) -> Any:
     """Whole numbers are widened to the field's type."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        pointer, value = _row(context, builder, field, *values[:2]), values[2]
+        value, kind = values[2], context.get_value_type(Vector(field.dtype, vector.width))
         if is_whole(value.type):
-            value = (builder.sext if is_whole(pointer.type.pointee) else builder.sitofp)(value, pointer.type.pointee)
-        builder.store(value, pointer, align=2)
+            value = (builder.sext if is_whole(kind) else builder.sitofp)(value, kind)
+        builder.store(value, _row(context, builder, field, *values[:2]), align=2)
 
     return types.void(field, types.intp, vector), generate
 
