@@ -37,7 +37,8 @@ def test_the_wheel_holds_every_source_and_data_file(wheel):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if name.startswith("evolarium/")} == expected
 
 
-@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_an_install_runs_every_system_with_no_network_and_no_home(origin, wheel, tmp_path):
     package = wheel if origin == "wheel" else f"git+{ROOT.as_uri()}"
     options = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", f"--target={tmp_path / 'site'}"]

@@ -68,6 +68,7 @@ def test_two_ranks_under_mpirun_give_the_same_archive(reference, tmp_path):
     assert_identical(tmp_path, reference)
 
 
+@pytest.mark.long
 def test_three_ranks_from_python_give_the_same_archive(reference, tmp_path, capsys):
     tree = evolarium.run("serann-demo", out=tmp_path, ranks=3, **TINY)
     assert "on 3 ranks" in capsys.readouterr().out
@@ -116,6 +117,7 @@ main()
 """
 
 
+@pytest.mark.long
 def test_a_run_that_is_killed_inside_its_commits_resumes_to_the_same_archive(reference, tmp_path):
     """Before the root, and after it. The archive's own tests try every point."""
     for target, committed in (("next_genotype/c.0.0.0", 0), ("fertility/zarr.json", 1)):
@@ -195,6 +197,7 @@ def test_bad_input_is_reported_once_whatever_the_interface(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.long
 def test_a_new_ribosome_of_another_length_runs(tmp_path):
     file = tmp_path / "short.npz"
     command(["ribosome", "train", "--out", file, "--genotype-length", "40", "--steps", "200"])

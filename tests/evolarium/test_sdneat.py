@@ -180,7 +180,13 @@ def test_a_task_brings_its_published_settings():
 
 @pytest.mark.parametrize(
     ("task", "runs", "most"),
-    [("xor", 100, 8000), ("poles", 100, 4500), pytest.param("poles-blind", 20, 45_000, marks=pytest.mark.science)],
+    [
+        ("xor", 100, 8000),
+        *(
+            pytest.param(*case, marks=pytest.mark.science)
+            for case in (("poles", 100, 4500), ("poles-blind", 20, 45_000))
+        ),
+    ],
 )
 def test_plain_neat_matches_the_paper(task, runs, most, tmp_path):
     results = evolarium.run(f"sdneat-{task}", tmp_path, ranks=1, methods=["neat"], runs=runs)

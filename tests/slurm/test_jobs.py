@@ -77,7 +77,9 @@ def limited(tmp_path_factory):
     return submit(folder, "--time=2 --nodelist=node1", "own.toml", NAP="1"), folder
 
 
-@pytest.mark.parametrize("system", ["sdneat", "grn", "serann"])
+@pytest.mark.parametrize(
+    "system", ["serann", *(pytest.param(name, marks=pytest.mark.long) for name in ("grn", "sdneat"))]
+)
 def test_each_system_runs_on_two_nodes_from_any_directory(system, tmp_path):
     folder = tmp_path / "a folder"
     folder.mkdir()

@@ -2,6 +2,7 @@
 alone. Each has `keras`, and `has_gpu`."""
 
 import contextlib
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -23,11 +24,15 @@ def loading(name: str) -> Iterator[None]:
         raise BackendError(f"this process has loaded Keras on {loaded}, so {name} needs a new one")
     os.environ["KERAS_BACKEND"] = name
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    saved = os.dup(2)
+    saved, collecting = os.dup(2), gc.isenabled()
     try:
+        # An import makes little garbage, and a fifth of its time would go on looking for some.
+        gc.disable()
         os.dup2(null := os.open(os.devnull, os.O_WRONLY), 2)
         os.close(null)
         yield
     finally:
         os.dup2(saved, 2)
         os.close(saved)
+        if collecting:
+            gc.enable()

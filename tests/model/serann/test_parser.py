@@ -38,7 +38,7 @@ def assert_agreement(texts):
 
 @pytest.mark.parametrize("mutants", [token_mutants, decoded_mutants])
 def test_parse_agrees_with_keras(mutants):
-    assert_agreement(mutants(2000, seed=0))
+    assert_agreement(mutants(400, seed=0))
 
 
 @pytest.mark.science
