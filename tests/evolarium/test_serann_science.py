@@ -41,7 +41,7 @@ def test_an_assay_resumes_shares_trainings_and_outlives_an_extension(run, tmp_pa
     sources = np.array(serann.Ribosome.default().decode([FOUNDER, *mutants]))
     synonym = "".join(map(str, mutants[sources[1:] == sources[0]][0]))
     whole, killed, alone = (shutil.copytree(run, tmp_path / name) for name in ("whole", "killed", "alone"))
-    options = ["--genotypes", "ancestor", synonym, "top:3", "--trainings=8", "--offspring=30"]
+    options = ["--genotypes", "ancestor", synonym, "top:3", "--trainings=24", "--offspring=30"]
 
     assert "4 of 4 genotypes are still to assay. They take" in command(["assay", whole, *options, "--ranks=2"]).stdout
     with subprocess.Popen([EVOLARIUM, "assay", killed, *options, "--ranks=1"], stdout=subprocess.DEVNULL) as process:
@@ -52,13 +52,13 @@ def test_an_assay_resumes_shares_trainings_and_outlives_an_extension(run, tmp_pa
     assert_identical(whole, killed)
 
     assay = xarray.open_zarr(whole, group="assay").compute()
-    own = evolarium.assay(alone, ranks=1, genotypes=synonym, trainings=8, offspring=30)["assay"]
+    own = evolarium.assay(alone, ranks=1, genotypes=synonym, trainings=24, offspring=30)["assay"]
     xarray.testing.assert_equal(own.to_dataset(inherit=False), assay.isel(assayed=[1]))
     assert assay.source_hash[0] == assay.source_hash[1] and assay.fertility[0].std() > 0
     np.testing.assert_allclose(assay.site_rate.sum("site")[0], assay.mutation_rate[0].mean())
     founders = xarray.open_zarr(run).isel(generation=0).compute()
     for name in ("fertility", "mutation_rate"):
-        assert abs(assay[name][0].mean() - founders[name].mean()) < 4 * assay[name][0].std() * (1 / 8 + 1 / 7) ** 0.5
+        assert abs(assay[name][0].mean() - founders[name].mean()) < 4 * assay[name][0].std() * (1 / 24 + 1 / 7) ** 0.5
     assert (assay.mutation_rate_on_noise[0] != assay.mutation_rate[0]).any()
 
     command(tiny(whole, ranks=1, generations=4))
