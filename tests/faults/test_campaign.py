@@ -80,6 +80,7 @@ def campaign(system, faults, folder):
     return struck
 
 
+@pytest.mark.long
 def test_one_fault_of_each_kind(tmp_path):
     assert campaign("sdneat", 6, tmp_path) == dict.fromkeys(KINDS, 1)
 

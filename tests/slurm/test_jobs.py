@@ -74,6 +74,8 @@ def limited(tmp_path_factory):
     """A job that meets its time limit. It is submitted first, and waits while other tests run."""
     assert "ClusterName=local" in Path(os.environ["SLURM_CONF"]).read_text(), "run these with `make test-slurm`"
     folder = folder_with_task(tmp_path_factory.mktemp("limited"))
+    # This compiles the kernels, which on a busy machine would take all the job's time.
+    command(["run", "own.toml", "--out=whole", "--ranks=1"], cwd=folder)
     return submit(folder, "--time=2 --nodelist=node1", "own.toml", NAP="1"), folder
 
 
