@@ -10,7 +10,8 @@ from ...model import serann
 from .. import Sample
 from .settings import Settings
 
-_BATCHES, _GENERATIONS, _SECONDS = 8, 4, 40
+# A smaller sample misses the mutants that selection soon spreads.
+_FEWEST, _BATCHES, _GENERATIONS, _SECONDS = 8, 32, 4, 40
 _LEADER_SECONDS_AN_INDIVIDUAL = 1e-4
 
 
@@ -26,7 +27,7 @@ def sample(
     faithful, so half that rate is assumed."""
     protocol, rng = settings.development, np.random.default_rng(settings.seed)
     seeds = (np.random.SeedSequence([settings.seed, number]) for number in range(2**31))
-    individuals = min(_BATCHES * protocol.batching, max(_BATCHES, settings.population))
+    individuals = min(_BATCHES * protocol.batching, max(_FEWEST, settings.population))
     genotypes = founders[np.arange(individuals) % len(founders)]
 
     def generation_of(genotypes: np.ndarray) -> Iterator[tuple[list[serann.Individual], float]]:
