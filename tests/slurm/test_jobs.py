@@ -132,9 +132,9 @@ def test_gpus_that_cannot_be_used_stop_the_default_job(tmp_path):
 
 @pytest.mark.long
 def test_a_preempted_job_carries_on(tmp_path):
-    job = submit(folder_with_task(tmp_path), "--nodelist=node1 --ntasks=2", "own.toml", NAP="1")
+    job = submit(folder_with_task(tmp_path), "--nodelist=node2 --ntasks=2", "own.toml", NAP="1")
     wait_for(lambda: has_committed(tmp_path / "runs" / "own"))
-    subprocess.run(["srun", "--partition=urgent", "--nodelist=node1", "--ntasks=2", "true"], check=True, timeout=120)
+    subprocess.run(["srun", "--partition=urgent", "--nodelist=node2", "--ntasks=2", "true"], check=True, timeout=120)
     log = finish(job, tmp_path)
     assert "on 2 ranks" in log and "Resuming after" in log, log
     assert_as_if_uninterrupted(tmp_path)
