@@ -30,27 +30,27 @@ def matrix_shapes(genotype_length: int, logits: int) -> dict[str, tuple[int, int
     }
 
 
-def _dense(weights: Weights, name: str, x: Any) -> Any:
+def dense(weights: Weights, name: str, x: Any) -> Any:
     return x @ weights[name] + weights[f"{name}_bias"]
 
 
 def line_features(xp: Any, weights: Weights, rows: Any) -> Any:
     """The encoder's three convolutions. Their stride is one line, so they act on (n, WIDTH) rows alone."""
     x = xp.reshape(xp.take(weights["embedding"], rows, axis=0), (-1, WIDTH * EMBEDDING))
-    x = xp.maximum(_dense(weights, "line_in", x), 0.0)
-    x = x + xp.maximum(_dense(weights, "line_residual", x), 0.0)
-    return _dense(weights, "line_out", x)
+    x = xp.maximum(dense(weights, "line_in", x), 0.0)
+    x = x + xp.maximum(dense(weights, "line_residual", x), 0.0)
+    return dense(weights, "line_out", x)
 
 
 def bit_logits(xp: Any, weights: Weights, centred: Any) -> Any:
     """logit(phi) for every site, from the features of all lines less their mean."""
-    side = xp.maximum(_dense(weights, "side_in", centred), 0.0)
-    return _dense(weights, "bits", centred) + _dense(weights, "side_out", side)
+    side = xp.maximum(dense(weights, "side_in", centred), 0.0)
+    return dense(weights, "bits", centred) + dense(weights, "side_out", side)
 
 
 def token_logits(xp: Any, weights: Weights, genotypes: Any) -> Any:
     """A logit for every token that each position can hold."""
-    x = _dense(weights, "decoder_in", 2.0 * genotypes - 1.0)
+    x = dense(weights, "decoder_in", 2.0 * genotypes - 1.0)
     for name in ("decoder_1", "decoder_2"):
-        x = x + _dense(weights, name, xp.maximum(x, 0.0))
-    return _dense(weights, "decoder_out", xp.maximum(x, 0.0))
+        x = x + dense(weights, name, xp.maximum(x, 0.0))
+    return dense(weights, "decoder_out", xp.maximum(x, 0.0))

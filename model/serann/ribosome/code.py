@@ -1,85 +1,109 @@
-"""A trained ribosome: its file, and translation in both directions."""
+"""A trained ribosome of either kind: its file, and translation in both directions."""
 
 import io
 import json
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..tokens import SourceError, respelt, standardise
-from . import autoencoder
-from .layout import POSITIONS, WIDTH, lay_out, read_off
+from .affine import AffineCode
+from .search import nearest_genotype
+from .slots import SlotCode
 
 MIN_GENOTYPE_LENGTH, MAX_GENOTYPE_LENGTH = 16, 1000
+EXAMPLES = 60_000
 
 _BLOCK = 512
-_SEARCH_BEAM = 16
-_SEARCH_ROUNDS = 16
 
 
 class RibosomeError(ValueError):
     """A file that is no ribosome, or a genotype that does not fit one."""
 
 
+class Code(Protocol):
+    """What differs between the kinds of ribosome. A row is a source as token numbers, one for each position."""
+
+    genotype_length: int
+    allowed: np.ndarray
+    """Whether each position can hold each token."""
+
+    def holds(self, source: str) -> bool:
+        """Whether a row has room for all of a source in standard spelling."""
+
+    def lay_out(self, sources: Iterable[str]) -> np.ndarray:
+        """The rows of sources in standard spelling, less whatever has no room."""
+
+    def read_off(self, rows: np.ndarray) -> list[str]:
+        """The sources that rows spell."""
+
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        """A boolean genotype for each row."""
+
+    def logits(self, genotypes: np.ndarray) -> np.ndarray:
+        """For each genotype, a logit for every allowed (position, token) pair."""
+
+    def spell(self, genotypes: np.ndarray) -> np.ndarray:
+        """For each genotype, the row of the likeliest tokens."""
+
+
 class Ribosome:
-    """The genetic code. It works in float64, so that a genotype gives the same source on every machine."""
+    """The genetic code, from the bytes of its file. A genotype gives the same source in any batch, on any machine.
+
+    `examples` holds the genotypes that SeRANNs learn to copy, and `recipe` says how the file was made.
+    """
 
     def __init__(self, file: bytes) -> None:
         self.file = file
         try:
             arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(file)))
             self.recipe: dict[str, Any] = json.loads(arrays.pop("recipe").item())
-            self._allowed = arrays.pop("allowed")
-            self.genotype_length: int = len(arrays["decoder_in"])
-            self.examples = np.unpackbits(arrays.pop("examples"), axis=1, count=self.genotype_length)
-        except (zipfile.BadZipFile, KeyError, ValueError):
-            raise RibosomeError("not a file written by `evolarium ribosome train`") from None
-        self._weights = {name: array.astype(np.float64) for name, array in arrays.items()}
-
-        # Positions with equally many choices are decoded together: (positions, their logits, their tokens).
-        position, token = np.nonzero(self._allowed)
-        choices = self._allowed.sum(axis=1)
-        self._groups = []
-        for count in np.unique(choices):
-            columns = np.flatnonzero(choices[position] == count).reshape(-1, count)
-            self._groups.append((position[columns[:, 0]], columns, token[columns]))
+            packed = arrays.pop("examples")
+            self._code = _code_of(arrays)
+            self.genotype_length: int = self._code.genotype_length
+            self.examples = np.unpackbits(packed, axis=1, count=self.genotype_length)
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError):
+            raise RibosomeError("not a file written by `evolarium ribosome train` or `import`") from None
 
     @staticmethod
-    @cache
     def default() -> "Ribosome":
-        """The ribosome that ships with the package, for genotypes of 100 bits."""
-        return Ribosome(files("evolarium.model.serann").joinpath("data/ribosome.npz").read_bytes())
+        """The ribosome that runs use unless they name another, for genotypes of 100 bits."""
+        return _packaged("ribosome.npz")
 
     @classmethod
     def load(cls, path: str | Path) -> "Ribosome":
+        """The ribosome in a file. The string `"affine"` names the packaged one of the paper's architecture."""
+        if path == "affine":
+            return _packaged("ribosome-affine.npz")
         try:
             return cls(Path(path).read_bytes())
         except RibosomeError as error:
             raise RibosomeError(f"{path} is {error}") from None
 
     @classmethod
-    def assemble(
-        cls, weights: Mapping[str, np.ndarray], allowed: np.ndarray, grids: np.ndarray, recipe: dict[str, Any]
-    ) -> "Ribosome":
-        """Pack trained weights, with the encodings of `grids` as the genotypes that SeRANNs train on."""
-        stored = {name: array.astype(np.float16) for name, array in weights.items()}
-        examples = _encode({name: array.astype(np.float64) for name, array in stored.items()}, grids)
-        arrays: dict[str, Any] = stored | {"allowed": allowed, "examples": np.packbits(examples, axis=1)}
+    def assemble(cls, arrays: Mapping[str, np.ndarray], recipe: dict[str, Any], examples: np.ndarray) -> "Ribosome":
+        """Pack a code's arrays into a file, with the genotypes that SeRANNs train on."""
+        stored: dict[str, Any] = {**arrays, "examples": np.packbits(examples, axis=1)}
         file = io.BytesIO()
-        np.savez_compressed(file, recipe=json.dumps(recipe), **arrays)
+        np.savez_compressed(file, recipe=json.dumps(recipe), **stored)
         return cls(file.getvalue())
 
+    def holds(self, source: str) -> bool:
+        """Whether a source is within the ribosome's length. `encode` cuts one that is not."""
+        return self._code.holds(respelt(source))
+
     def encode(self, sources: Sequence[str]) -> np.ndarray:
-        """Genotypes, (n, k) uint8. Most decode to their source exactly; `genotype_of` insists on it."""
+        """Genotypes, (n, k) uint8, that decode to the sources or to ones like them. `genotype_of` is exact."""
         if isinstance(sources, str):
             raise RibosomeError("encode takes a list of sources: pass [source]")
-        return _encode(self._weights, lay_out(map(respelt, sources)))
+        return encode_rows(self._code, self._code.lay_out(map(respelt, sources)))
 
     def decode(self, genotypes: ArrayLike) -> list[str]:
         """The source of each (n, k) genotype, as the decoder spells it, viable or not."""
@@ -88,38 +112,23 @@ class Ribosome:
             raise RibosomeError(f"genotypes must have shape (n, {self.genotype_length}), not {bits.shape}")
         if not ((bits == 0) | (bits == 1)).all():
             raise RibosomeError("genotypes must hold only 0 and 1")
-        return [source for block in _blocks(bits) for source in read_off(self._spell(self._logits(block)))]
+        return [source for block in _blocks(bits) for source in self._code.read_off(self._code.spell(block))]
 
     def genotype_of(self, source: str) -> np.ndarray:
         """A genotype that decodes to `source` exactly, by a beam search over bit flips from its encoding.
 
-        Raises `SourceError`, showing the nearest source, if there is none to be found.
+        Raises `SourceError`, showing the nearest source and its genotype, if there is none to be found.
         """
         source = standardise(source)
-        target = lay_out([source])
-        flips = np.eye(self.genotype_length, dtype=np.uint8)
-        candidates = _encode(self._weights, target)
-        seen: set[bytes] = set()
-        fewest, nearest = POSITIONS + 1, target
-        for _ in range(_SEARCH_ROUNDS):
-            logits = self._logits(candidates)
-            grids = self._spell(logits)
-            ranked = np.argsort(-self._log_likelihood(logits, target[0]), kind="stable")
-            wrong = (grids != target).sum(axis=1)
-            best = ranked[wrong[ranked].argmin()]
-            if wrong[best] < fewest:
-                fewest, nearest = wrong[best], grids[best : best + 1]
-                if read_off(nearest) == [source]:
-                    return candidates[best]
-            seen.update(map(bytes, candidates))
-            neighbours = (candidates[ranked[:_SEARCH_BEAM], None] ^ flips).reshape(-1, self.genotype_length)
-            fresh = {bytes(row): row for row in neighbours if bytes(row) not in seen}
-            if not fresh:
-                break
-            candidates = np.array(list(fresh.values()))
+        genotype = nearest_genotype(self._code, source)
+        (nearest,) = self.decode(genotype[None])
+        if respelt(nearest) == source:
+            return genotype
+        cause = "" if self.holds(source) else ", as the ribosome has no room for all of it"
         raise SourceError(
-            f"no genotype was found that decodes to this source exactly:\n\n{source}\n\n"
-            f"The nearest that the ribosome can make is:\n\n{read_off(nearest)[0]}"
+            f"no genotype was found that decodes to this source exactly{cause}:\n\n{source}\n\n"
+            f"The nearest that the ribosome can make is:\n\n{nearest}\n\n"
+            f"Its genotype, which can be given as an ancestor, is:\n\n{''.join(map(str, genotype))}"
         )
 
     def read_bits(self, text: str) -> np.ndarray:
@@ -131,24 +140,13 @@ class Ribosome:
             raise RibosomeError(f"a genotype has {self.genotype_length} bits, but this has {len(bits)}")
         return np.array(list(bits), np.uint8)
 
-    def _logits(self, genotypes: np.ndarray) -> np.ndarray:
-        return autoencoder.token_logits(np, self._weights, genotypes.astype(np.float64))
 
-    def _spell(self, logits: np.ndarray) -> np.ndarray:
-        grids = np.empty((len(logits), POSITIONS), np.uint8)
-        for positions, columns, tokens in self._groups:
-            grids[:, positions] = tokens[np.arange(len(positions)), logits[:, columns].argmax(axis=2)]
-        return grids
-
-    def _log_likelihood(self, logits: np.ndarray, grid: np.ndarray) -> np.ndarray:
-        """Of the grid's tokens, leaving out any that their position cannot hold."""
-        total = np.zeros(len(logits))
-        for positions, columns, tokens in self._groups:
-            scores = logits[:, columns]
-            scores -= scores.max(axis=2, keepdims=True)
-            scores -= np.log(np.exp(scores).sum(axis=2, keepdims=True))
-            total += scores[:, tokens == grid[positions, None]].sum(axis=1)
-        return total
+def encode_rows(code: Code, rows: np.ndarray) -> np.ndarray:
+    """The genotypes of any number of rows, (n, k) uint8."""
+    genotypes = np.empty((len(rows), code.genotype_length), np.uint8)
+    for block, out in zip(_blocks(rows), _blocks(genotypes), strict=True):
+        out[:] = code.encode(block)
+    return genotypes
 
 
 def looks_like_bits(text: str) -> bool:
@@ -159,12 +157,10 @@ def _blocks(array: np.ndarray) -> Iterator[np.ndarray]:
     return (array[start : start + _BLOCK] for start in range(0, len(array), _BLOCK))
 
 
-def _encode(weights: autoencoder.Weights, grids: np.ndarray) -> np.ndarray:
-    genotypes = np.empty((len(grids), len(weights["decoder_in"])), np.uint8)
-    for block, out in zip(_blocks(grids), _blocks(genotypes), strict=True):
-        # Most lines are empty, and the rest much alike.
-        lines, where = np.unique(np.ascontiguousarray(block).view(f"V{WIDTH}"), return_inverse=True)
-        distinct = autoencoder.line_features(np, weights, lines.view(np.uint8).reshape(-1, WIDTH))
-        features = distinct[where].reshape(len(block), -1)
-        out[:] = autoencoder.bit_logits(np, weights, features - weights["centre"]) > 0
-    return genotypes
+def _code_of(arrays: Mapping[str, np.ndarray]) -> Code:
+    return AffineCode(arrays) if "vocabulary" in arrays else SlotCode(arrays)
+
+
+@cache
+def _packaged(name: str) -> Ribosome:
+    return Ribosome(files("evolarium.model.serann").joinpath(f"data/{name}").read_bytes())

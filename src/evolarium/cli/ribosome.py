@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
@@ -12,23 +12,37 @@ from ..mpi import launch
 app = App(name="ribosome", help="Train and use the ribosome, which translates SeRANN genotypes into sources.")
 
 RibosomeFile = Annotated[
-    Path | None, Parameter(help="A file from `evolarium ribosome train`. By default, the packaged ribosome.")
+    str | None,
+    Parameter(
+        help="A file from `evolarium ribosome train` or `import`, or `affine` for the packaged ribosome of the "
+        "paper's architecture. By default, the packaged one with slots."
+    ),
 ]
+STEPS = {"slots": 18_000, "affine": 8_000}
 Text = Annotated[str, Parameter(allow_leading_hyphen=True)]
 
 
 @app.command
-def train(*, out: Path, genotype_length: int = 100, steps: int = 18_000, seed: int = 0) -> None:
-    """Train a ribosome on generated sources. The defaults made the packaged one.
+def train(
+    *,
+    out: Path,
+    architecture: Literal["slots", "affine"] = "slots",
+    genotype_length: int = 100,
+    steps: int | None = None,
+    seed: int = 0,
+) -> None:
+    """Train a ribosome on generated sources. The defaults made the packaged ones.
 
     Parameters
     ----------
     out
         The file to write, which must not exist.
+    architecture
+        `slots` gives each line a place of its own, and has a deep decoder. `affine` is the paper's.
     genotype_length
         Bits in a genotype.
     steps
-        Batches to train on.
+        Batches to train on. By default 18,000 for `slots`, and 8,000 for `affine`.
     seed
         Fixes the sources and the training.
     """
@@ -36,6 +50,7 @@ def train(*, out: Path, genotype_length: int = 100, steps: int = 18_000, seed: i
     from ..model.serann.ribosome.code import MAX_GENOTYPE_LENGTH, MIN_GENOTYPE_LENGTH
     from ..progress import reporting
 
+    steps = STEPS[architecture] if steps is None else steps
     _within("--genotype-length", genotype_length, MIN_GENOTYPE_LENGTH, MAX_GENOTYPE_LENGTH)
     _within("--steps", steps, 1, 10_000_000)
     _within("--seed", seed, 0, 2**63 - 1)
@@ -43,7 +58,7 @@ def train(*, out: Path, genotype_length: int = 100, steps: int = 18_000, seed: i
         raise InputError(f"{out} exists: choose another --out")
     if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
         raise InputError(f"{out.parent} is not a folder that can be written to")
-    from ..model.serann.ribosome import training
+    from ..model.serann.ribosome import affine_training, training
 
     with reporting("steps", 0, steps) as reporter:
 
@@ -54,16 +69,18 @@ def train(*, out: Path, genotype_length: int = 100, steps: int = 18_000, seed: i
                 reporter.committed(step, f"step {step:,} of {steps:,}")
 
         reporter.say("Generating sources to train on.")
-        ribosome = training.train(genotype_length, steps, seed, on_step)
+        ribosome = (affine_training if architecture == "affine" else training).train(
+            genotype_length, steps, seed, on_step
+        )
     with out.open("xb") as file:
         file.write(ribosome.file)
     print(f"The ribosome is in {out}.")
-    check(ribosome=out)
+    check(ribosome=str(out.absolute()))
 
 
 @app.command
 def encode(file: Text = "-", /, *, ribosome: RibosomeFile = None) -> None:
-    """Print a genotype that decodes to a source exactly, or else show the nearest source.
+    """Print a genotype that decodes to a source exactly, or else show the nearest source and its genotype.
 
     Parameters
     ----------
@@ -133,15 +150,23 @@ def check(*, ribosome: RibosomeFile = None, sources: int = 5000, seed: int = 0) 
     quality = check(load_ribosome(ribosome), sources, seed=seed)
     print(
         f"Of {sources:,} unseen sources:\n"
+        f"  {quality.within_length:6.1%} are within the ribosome's length\n"
         f"  {quality.exact:6.1%} decode exactly\n"
         f"  {quality.builds:6.1%} decode to a source that builds, the parameter cap aside\n"
         f"  {quality.loss_weight_exact:6.1%} keep their loss_weight\n"
+        f"Of the {quality.viable_sources:,} that are viable and within its length:\n"
+        f"  {quality.stay_viable:6.1%} encode to a viable source\n"
+        f"  {quality.same_layers:6.1%} encode to a viable source that differs at most in its numbers\n"
         f"Of all single-bit mutants of {quality.parents} viable parents:\n"
-        f"  {quality.synonymous:6.1%} are synonymous\n"
+        f"  {quality.synonymous:6.1%} are synonymous (standard error {quality.synonymous_error:.1%})\n"
         f"  {quality.non_synonymous:6.1%} are non-synonymous\n"
-        f"  {quality.lethal:6.1%} are lethal ({quality.lethal_by_cap:.1%} by the cap)\n"
+        f"  {quality.lethal:6.1%} are lethal (standard error {quality.lethal_error:.1%}), "
+        f"{quality.lethal_by_cap:.1%} by the cap\n"
         f"One bit can both raise and lower loss_weight by under 0.1 in {quality.small_steps:.1%} of parents.\n"
-        f"Decoding runs at {quality.genotypes_per_second:,.0f} genotypes a second."
+        f"Among the genotypes that SeRANNs train on, the rarer allele's frequency is {quality.minor_allele[1]:.2f} "
+        f"at the median site, and {quality.minor_allele[0]:.2f} at the least.\n"
+        f"Decoding runs at {quality.genotypes_per_second:,.0f} genotypes a second, "
+        f"and {quality.offspring_per_second:,.0f} for one parent's offspring."
     )
 
 
