@@ -18,6 +18,8 @@ class Variable:
     dimensions: tuple[str, ...]
     dtype: str
     description: str
+    # Whether archives from an earlier release may lack it. Such an archive is resumed without it.
+    optional: bool = False
 
     @property
     def group(self) -> str:

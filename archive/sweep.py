@@ -54,8 +54,8 @@ def read_grid(path: Path) -> Grid:
         raise ArchiveError(f"{path} is damaged: its {SWEEP} cannot be read") from None
 
 
-def join_grid(path: Path, grid: Grid) -> None:
-    """Start a sweep, or add new values to the one that is there."""
+def join_grid(path: Path, grid: Grid, defaults: dict[str, Any]) -> None:
+    """Start a sweep, or add new values to the one that is there. A setting that it does not list had its default."""
     # The listing comes first, because another task may be starting the sweep at this moment.
     own = not path.exists() or (path.is_dir() and {p.name for p in path.iterdir()} <= {LOCK, _SCRATCH})
     if not (own or is_sweep(path)):
@@ -64,8 +64,9 @@ def join_grid(path: Path, grid: Grid) -> None:
         old = read_grid(path) if is_sweep(path) else grid
         if old.axes.keys() != grid.axes.keys():
             raise ArchiveError(f"{path} is a sweep over {', '.join(old.axes)}: vary the same, or choose another --out")
-        if changed := [key for key in old.shared | grid.shared if old.shared.get(key) != grid.shared.get(key)]:
-            was, now = old.shared.get(changed[0]), grid.shared.get(changed[0])
+        before, after = defaults | old.shared, defaults | grid.shared
+        if changed := [key for key in before | after if before.get(key) != after.get(key)]:
+            was, now = before.get(changed[0]), after.get(changed[0])
             raise ArchiveError(f"{path} is a sweep with {changed[0]} = {was!r}, not {now!r}: choose another --out")
         whole = Grid({k: [*was, *(v for v in grid.axes[k] if v not in was)] for k, was in old.axes.items()}, old.shared)
         if whole != old or not is_sweep(path):

@@ -39,6 +39,7 @@ class Writer:
         self._staged: dict[str, Any] = {}
         self._store = MemoryStore(self._staged)
         self._arrays: dict[str, tuple[Variable, zarr.Array]] = {}
+        self._absent: set[str] = set()
         self._published: dict[str, bytes] = {}
         self._reader: Any = None
         self._variables: Sequence[Variable] = ()
@@ -63,6 +64,8 @@ class Writer:
                 array = self._committed(variable.name)
                 check(self.path, array, self.attributes["checksums"])
                 self._create(variable, array.shape[0], array.chunks, _separator(array))
+            elif listed and variable.optional:
+                self._absent.add(variable.name)
             elif listed and (not variable.group or variable.group in listed):
                 raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")
             else:
@@ -102,7 +105,8 @@ class Writer:
             # A single chunk stays for anyone who is still reading it, until the next replacement takes its place.
             outdated += [_chunk_key(old, chunk) for chunk in range(old.nchunks) if old.nchunks > 1]
         for name, block in rows.items():
-            self._append(name, block, checksums)
+            if name not in self._absent:
+                self._append(name, block, checksums)
 
         checksums = dict(sorted(checksums.items()))
         updated = {"format_version": FORMAT_VERSION, **self.attributes, **attributes, "checksums": checksums}

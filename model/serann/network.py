@@ -64,6 +64,11 @@ def count_parameters(layers: Architecture) -> int:
     return total
 
 
+def count_units(layers: Architecture) -> int:
+    """The outputs of the Dense and convolutional layers for one example, the heads' included."""
+    return sum(prod(layer.shape) for layer in layers if layer.kind in ("dense", "conv"))
+
+
 class State(NamedTuple):
     """The weights in Keras's order, and BatchNormalization's moving means and variances."""
 

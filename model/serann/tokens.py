@@ -19,6 +19,8 @@ VOCABULARY = (
 PADDING = VOCABULARY.index("")
 
 _TOKEN = re.compile("|".join(map(re.escape, sorted(filter(None, VOCABULARY), key=len, reverse=True))) + "|.")
+# The paper says `loss_weight` for what its authors' own sources call this.
+_AUTHORS_NAME = re.compile(r"\bloss_balance\b")
 
 
 class SourceError(ValueError):
@@ -36,7 +38,7 @@ def syntax_tree(source: str) -> ast.Module:
     try:
         # Python warns of oddities such as `1if`, which mutants are full of.
         with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+            return ast.parse(_AUTHORS_NAME.sub("loss_weight", source))
     except SyntaxError as error:
         raise SourceError(f"line {error.lineno or 1}: {error.msg}") from None
     except (ValueError, RecursionError, MemoryError):

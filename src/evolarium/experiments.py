@@ -53,7 +53,7 @@ def load(experiment: str | Path, overrides: Sequence[str] = ()) -> Experiment:
         raise InputError(f"{experiment} is not valid TOML: {error}" + f": {line[:200]!a}" * bool(line)) from None
     model = _settings_class(values.get("system"), experiment)
     for key in model.FILES:
-        if values.get(key) and isinstance(values[key], str):
+        if values.get(key) and isinstance(values[key], str) and (key, values[key]) not in model.PACKAGED:
             values[key] = str(Path(experiment).parent / Path(values[key]).expanduser())
     return Experiment(overridden(values, overrides, experiment), header_of(text))
 
@@ -87,6 +87,12 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     for key, value in values.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat
+
+
+def defaults(model: type[BaseModel]) -> dict[str, Any]:
+    """The settings that have a default, with dotted keys. A run from before a setting existed had its default."""
+    values = {name: field.default for name, field in model.model_fields.items() if not field.is_required()}
+    return flatten({k: value.model_dump() if isinstance(value, BaseModel) else value for k, value in values.items()})
 
 
 def _read(path: Path) -> str:

@@ -23,7 +23,7 @@ def lead_fork(path: Path, generation: int, overrides: list[str], out: Path, pool
     tree = open_tree(path)
     origin, earlier = Origin.of(tree, path.resolve().name, generation), tree.attrs["settings"]
     keys = {override.partition("=")[0].strip() for override in overrides}
-    if fixed := sorted(keys & {"ancestors", "ribosome", "genotype_length"}):
+    if fixed := sorted(k for k in keys if k.split(".")[0] in ("ancestors", "generator", "ribosome", "genotype_length")):
         raise InputError(f"a fork keeps the genotypes that it starts from, so {fixed[0]} cannot be set")
     if earlier["images"] and "images" not in keys:
         raise InputError(f"{path} learnt the images of {earlier['images']}: give that file with --set images=FILE")

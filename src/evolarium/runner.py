@@ -93,7 +93,8 @@ def check_numerics(version: int, attributes: Mapping[Any, Any], out: Path) -> No
 def check_same_run(driver: BaseDriver, attributes: Mapping[str, Any], out: Path) -> None:
     check_numerics(driver.numerics_version, attributes, out)
     free = (*driver.settings.EXTENT, *driver.settings.FILES)
-    was, now = experiments.flatten(attributes["settings"]), experiments.flatten(recorded(driver.settings))
+    was = experiments.defaults(type(driver.settings)) | experiments.flatten(attributes["settings"])
+    now = experiments.flatten(recorded(driver.settings))
     hashes = attributes["input_sha256"]
     if not attributes["progress"]["done"] and hashes.keys() == driver.inputs.keys():
         # No result rests on them yet, so a function that failed at once can be corrected.

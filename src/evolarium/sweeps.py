@@ -28,6 +28,7 @@ class Sweep:
             raise InputError(f"a sweep has from 1 to {MAX_CELLS:,} runs, not {count:,}")
         first = self._load({key: values[0] for key, values in axes.items()})
         self.seed, self.uses_gpu = first.seed, first.USES_GPU
+        self._defaults = experiments.defaults(type(first))
         settings = [runner.recorded(self._load(cell)) for cell in Grid(axes, {}).cells()]
         flat = [experiments.flatten(each) for each in settings]
         # A task brings defaults of its own, which then differ from cell to cell.
@@ -45,7 +46,7 @@ class Sweep:
         cells = self.grid.cells()
         if number is not None and not 0 <= number < len(cells):
             raise InputError(f"the sweep's runs are numbered from 0 to {len(cells) - 1}, so there is no run {number}")
-        join_grid(out, self.grid)
+        join_grid(out, self.grid, self._defaults)
         for place, cell in enumerate(cells):
             if number in (None, place):
                 name = folder(cell)

@@ -29,7 +29,8 @@ def verify(path: Path, samples: int, seed: int, supplied: Supplied) -> Iterator[
         raise InputError(f"{path} holds a run of {system!r}, which this release does not have")
     names = ("checks", "variables", "settings")
     checks, declared, settings = (import_module(f"{drivers.__name__}.{system}.{name}") for name in names)
-    faults = [f"`{v.name}` is not listed" for v in declared.VARIABLES if v.name not in nodes(root)] + damage(path)
+    required = [v.name for v in declared.VARIABLES if not v.optional or v.name in attributes["checksums"]]
+    faults = [f"`{name}` is not listed" for name in required if name not in nodes(root)] + damage(path)
     if faults:
         raise NotVerified("\n  ".join([f"{path} is damaged. Restore it from a copy, or run it again:", *faults]))
     yield f"Checksums:   all {len(attributes['checksums'])} match, and every chunk is whole."

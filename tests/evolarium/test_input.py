@@ -55,19 +55,19 @@ def test_the_paper_experiment_is_the_papers():
 
 
 def test_a_file_as_windows_saves_it_is_the_same_experiment(tmp_path):
-    text = experiments.catalogue()["serann-demo"].replace("'relu'", '"relu"').replace("0.2400", "0.24  # alpha")
+    text = experiments.catalogue()["serann-small"].replace("'relu'", '"relu"').replace("0.2400", "0.24  # alpha")
     (tmp_path / "mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert experiments.load(tmp_path / "mine.toml") == experiments.load("serann-demo")
+    assert experiments.load(tmp_path / "mine.toml") == experiments.load("serann-small")
 
 
 def test_a_ribosome_is_found_beside_the_file_that_names_it(tmp_path):
-    (tmp_path / "mine.toml").write_text('ribosome = "r.npz"\n' + experiments.catalogue()["serann-demo"])
+    (tmp_path / "mine.toml").write_text('ribosome = "r.npz"\n' + experiments.catalogue()["serann-small"])
     assert experiments.load(tmp_path / "mine.toml").settings.ribosome == str(tmp_path / "r.npz")
 
 
 @pytest.mark.parametrize("bits", ["01" * 50, "10" * 50, "0" * 100, " ".join("1" * 100)])
 def test_bits_need_no_quotes(bits):
-    assert experiments.load("serann-demo", [f"ancestors={bits}"]).settings.ancestors == [bits.replace(" ", "")]
+    assert experiments.load("serann-small", [f"ancestors={bits}"]).settings.ancestors == [bits.replace(" ", "")]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_bits_need_no_quotes(bits):
     ],
 )
 def test_a_bad_setting_is_refused_before_any_work(override, message, tmp_path, capsys):
-    assert execute(["run", "serann-demo", "--out", str(tmp_path / "out"), "--ranks", "1", "--set", override]) == 2
+    assert execute(["run", "serann-small", "--out", str(tmp_path / "out"), "--ranks", "1", "--set", override]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
 
@@ -142,7 +142,7 @@ def test_a_bad_command_is_refused_with_the_cause(arguments, message, capsys):
 
 
 def test_encode_and_decode_pipe_into_each_other():
-    (text,) = experiments.load("serann-demo").settings.ancestors
+    (text,) = experiments.load("serann-small").settings.ancestors
     bits = command(["ribosome", "encode"], input=text).stdout
     decoded = command(["ribosome", "decode"], input=bits).stdout
     assert decoded == f"# viable: {serann.parse(text).n_parameters:,} parameters\n{text}\n"

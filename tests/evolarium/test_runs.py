@@ -70,7 +70,7 @@ def test_two_ranks_under_mpirun_give_the_same_archive(reference, tmp_path):
 
 @pytest.mark.long
 def test_three_ranks_from_python_give_the_same_archive(reference, tmp_path, capsys):
-    tree = evolarium.run("serann-demo", out=tmp_path, ranks=3, **TINY)
+    tree = evolarium.run("serann-small", out=tmp_path, ranks=3, **TINY)
     assert "on 3 ranks" in capsys.readouterr().out
     assert tree["fertility"].chunks
     assert_identical(tmp_path, reference)
@@ -162,7 +162,7 @@ def test_several_ancestors_as_source_or_bits_found_the_population_in_turn(tmp_pa
     ribosome = serann.Ribosome.default()
     text = source(genotype=[conv(1, 8, 5)], merged=["Dense(units=128, activation='relu')"])
     bits = "".join(map(str, ribosome.examples[0]))
-    tree = evolarium.run("serann-demo", tmp_path, ranks=1, **TINY | {"generations": 1, "ancestors": [text, bits]})
+    tree = evolarium.run("serann-small", tmp_path, ranks=1, **TINY | {"generations": 1, "ancestors": [text, bits]})
     assert ribosome.decode(tree["genotype"][0, ::2]) == [text] * 4
     assert (tree["genotype"][0, 1::2] == ribosome.examples[0]).all()
 
@@ -193,7 +193,7 @@ def test_an_archive_of_another_numerics_version_opens_but_is_not_resumed(referen
 def test_bad_input_is_reported_once_whatever_the_interface(tmp_path):
     assert command(tiny(tmp_path / "a", 2, populaton=5), status=2).stderr.count("nearest is population") == 1
     with pytest.raises(evolarium.InputError, match=r"nearest is development\.epochs"):
-        evolarium.run("serann-demo", tmp_path / "a", epochs=1)
+        evolarium.run("serann-small", tmp_path / "a", epochs=1)
     assert list(tmp_path.iterdir()) == []
 
 

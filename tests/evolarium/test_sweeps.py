@@ -44,7 +44,7 @@ def test_a_sweep_grows_and_opens_as_one_lazy_dataset(tmp_path, capsys):
 @pytest.mark.parametrize(("system", "group", "name"), [("serann", "", "genotype"), ("grn", "evo50", "fitness")])
 def test_the_other_systems_open_and_report_as_sweeps(system, group, name, tmp_path):
     archive, grid = unzipped(system, tmp_path), Grid({name: ["a/b", "$c_$"], "replicate": [0]}, {})
-    join_grid(tmp_path / "sweep", grid)
+    join_grid(tmp_path / "sweep", grid, {})
     shutil.copytree(archive, tmp_path / "sweep" / folder(grid.cells()[1]))
     whole = evolarium.open_sweep(tmp_path / "sweep", group).compute()
     np.testing.assert_array_equal(
@@ -57,7 +57,7 @@ def test_the_other_systems_open_and_report_as_sweeps(system, group, name, tmp_pa
 def test_runs_of_different_sizes_and_methods_line_up(tmp_path):
     grid = Grid({"size": [1, 2], "replicate": [0]}, {})
     for system, other in (("serann", "serann-small"), ("sdneat", None)):
-        join_grid(tmp_path / system, grid)
+        join_grid(tmp_path / system, grid, {})
         small, large = (tmp_path / system / folder(cell) for cell in grid.cells())
         shutil.move(unzipped(system, tmp_path), small)
         if other:

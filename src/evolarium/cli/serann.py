@@ -105,7 +105,7 @@ def ancestors(
     out
         The archive's directory. The same command resumes the screen.
     candidates
-        Generate this many candidates, in place of the experiment's.
+        Generate this many candidates, in place of the experiment's. The founders are copies of them, in turn.
     seed
         Replaces the experiment's seed.
     """
@@ -119,7 +119,7 @@ def _screen(experiment: str, overrides: list[str], candidates: int | None, out: 
     from ..analysis.serann import study
     from ..analysis.serann.summary import describe_screen
     from ..archive.reader import open_tree
-    from ..drivers.serann.founders import generated
+    from ..drivers.serann import founders
     from ..drivers.serann.settings import Settings
     from ..experiments import load
     from ..runner import lead
@@ -129,6 +129,6 @@ def _screen(experiment: str, overrides: list[str], candidates: int | None, out: 
     if not isinstance(settings, Settings):
         raise InputError(f"{experiment} is an experiment of {settings.system}, but ancestors are SeRANN's")
     if candidates:
-        settings = settings.model_copy(update={"ancestors": generated(settings, candidates)})
+        settings = settings.model_copy(update={"ancestors": founders.candidates(settings, candidates)})
     lead(settings, out, pool)
     print(f"\n{describe_screen(study(open_tree(out)))}")

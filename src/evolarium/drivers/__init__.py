@@ -28,6 +28,8 @@ class RunSettings(Section):
     EXTENT: ClassVar[tuple[str, ...]] = ()
     # Settings that name a file. A run depends on the file's contents, not on its place.
     FILES: ClassVar[tuple[str, ...]] = ()
+    # Pairs of such a setting and a value that names a packaged file instead.
+    PACKAGED: ClassVar[tuple[tuple[str, str], ...]] = ()
     USES_GPU: ClassVar[bool] = False
 
     system: str = Field(description="The system that evolves.")
@@ -74,9 +76,9 @@ class BaseDriver(ABC):
     """Its constructor checks all input, before anything is written."""
 
     numerics_version: ClassVar[int]
-    variables: ClassVar[Sequence[Variable]]
     unit: ClassVar[str]
 
+    variables: Sequence[Variable]
     # As they are recorded, with every "auto" resolved.
     settings: RunSettings
     total: int

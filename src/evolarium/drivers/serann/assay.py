@@ -67,9 +67,8 @@ class Assay:
         done = np.isin(catalogue.pack(wanted), catalogue.pack(have.genotype.values if have else wanted[:0]))
         self.done, self.total = int(done.sum()), len(wanted)
         self._lots = _lots(wanted, self._ribosome.decode(wanted), done)
-        self._seconds = float(
-            study.development_seconds.where(study.viable).fillna(0).sum() / study.viable.sum().clip(1)
-        )
+        timed = study.viable & (study.development_seconds > 0)
+        self._seconds = float(study.development_seconds.where(timed).fillna(0).sum() / timed.sum().clip(1))
 
     def cost(self, ranks: int) -> str:
         cap = self._protocol.max_parameters

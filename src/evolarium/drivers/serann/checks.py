@@ -14,6 +14,7 @@ from ..checks import CannotRecompute, Invariants, Outcome, Supplied, compare
 from .driver import TRAITS
 from .founders import recorded_images
 from .seeds import DEVELOPMENT, seed_of, training_seed
+from .trainings import Trainings, genotypes_between
 from .worker import Assayer, one_at_a_time
 
 # Rounding can send a training another way, as another seed would. Clones' fertilities differ by about 0.01.
@@ -76,16 +77,17 @@ def recompute(
     if not find_spec(protocol.backend):
         raise CannotRecompute(f"it was trained with {protocol.backend}, which is not installed")
     ribosome = serann.Ribosome(archive["ribosome"].to_dataset().file.values.tobytes())
-    developer, seed = serann.Developer(ribosome, protocol, images), partial(seed_of, settings["seed"])
-    offset = archive.attrs.get("forked_from", {}).get("offset", 0)
+    developer, seed = serann.Developer(ribosome, protocol, images), partial(seed_of, settings["seed"], DEVELOPMENT)
+    trainings, replayed = Trainings.at_start_of(archive), 0
     for place in np.sort(rng.choice(run.viable.size, min(samples, run.viable.size), replace=False)).tolist():
         generation, index = divmod(place, run.sizes["individual"])
-        own = run.drop_dims("phenotype").isel(generation=generation).compute()
-        stored, genotypes = own.isel(individual=index), own.genotype.values
-        sources = ribosome.decode(genotypes)
-        batch = next(b for b, _ in serann.form_batches(sources, protocol, developer.dimensions) if index in b)
-        mates = [serann.Individual(sources[i], genotypes[i], seed(DEVELOPMENT, offset + generation, i)) for i in batch]
-        source, adult = sources[index], developer.develop(mates)[batch.index(index)]
+        if generation >= replayed:
+            own = run.drop_dims("phenotype").isel(generation=generation).compute()
+            trainings.skip(generation - replayed, genotypes_between(archive, replayed, generation))
+            (assigned, trained), replayed = trainings.assign(own.genotype.values), generation + 1
+        stored = own.isel(individual=index)
+        (source,) = ribosome.decode([stored.genotype.values])
+        (adult,) = developer.develop([serann.Individual(source, stored.genotype.values, seed(*assigned[index]))])
         first = int(own.n_offspring[:index].sum())
         children = own.next_genotype.values[first : first + int(stored.n_offspring)]
         pool = set(map(bytes, adult.pool.genotypes())) if adult.pool else set()
@@ -94,7 +96,8 @@ def recompute(
         }
         found["source"] = source == run.source[int(stored.phenotype_id)].values.item()
         expected = {name: stored[name].values for name in TRAITS} | {"offspring": True, "source": True}
-        yield compare(f"individual {generation}:{index}", expected, found, _MARGINS | {"source": 0})
+        expected["trained"], found["trained"] = stored.get("trained", True), trained[index]
+        yield compare(f"individual {generation}:{index}", expected, found, _MARGINS | {"source": 0, "trained": 0})
 
     for name, assay in assays(archive).items():
         row, training = (int(rng.integers(assay.sizes[dimension])) for dimension in ("assayed", "training"))

@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...analysis.serann.summary import describe_generation, describe_run
+from ...archive.schema import Variable
 from ...archive.writer import Writer
 from ...model import serann
+from ...model.serann.sharing import Ledger, Training
 from ...mpi.pool import Pool
 from .. import BaseDriver, Sample, Step, between
 from .fork import Origin
@@ -20,7 +22,8 @@ from .founders import founders, load_images, load_ribosome
 from .sample import sample
 from .seeds import DEVELOPMENT, REPRODUCTION, seed_of
 from .settings import Settings
-from .variables import VARIABLES
+from .trainings import Trainings, ledger_rows
+from .variables import INHERITED, VARIABLES
 from .worker import Worker, on_device, require_device
 
 if TYPE_CHECKING:
@@ -31,7 +34,7 @@ TRAITS = ("viable", "fertility", "n_parameters", "loss_weight", "mutation_rate",
 
 class Driver(BaseDriver):
     numerics_version = serann.NUMERICS_VERSION
-    variables = VARIABLES
+    variables: Sequence[Variable] = VARIABLES
     unit = "generations"
     settings: Settings
 
@@ -52,6 +55,9 @@ class Driver(BaseDriver):
             self.attributes = {"forked_from": origin.record}
         else:
             self._founders, self._offset = founders(settings, self._ribosome, self._dimensions), 0
+        self._ledger = ((origin and origin.ledger) or Ledger()) if settings.clones == "shared" else None
+        if self._ledger and self._ledger.clones:
+            self.variables = (*VARIABLES, *INHERITED)
         require_device(protocol)
 
     def steps(self, archive: Writer, done: int, pool: Pool, on_progress: Callable[[float], None]) -> Iterator[Step]:
@@ -62,6 +68,11 @@ class Driver(BaseDriver):
             "ribosome/file": np.frombuffer(self._ribosome.file, np.uint8),
             "images/shape": [*self._dimensions.image, self._dimensions.classes],
         }
+        if self._ledger and self._ledger.clones:
+            constants |= ledger_rows(self._ledger, settings.genotype_length)
+        trainings = Trainings(self._ledger, self._offset)
+        trainings.skip(done, archive.each("genotype"))
+        developed: dict[Training, serann.Adult] = {}
         genotypes, parents, previous = self._founders, np.full(settings.population, -1), None
         if done:
             previous, genotypes = archive.read("genotype", -1), archive.read("next_genotype", -1)
@@ -70,8 +81,12 @@ class Driver(BaseDriver):
         for generation in range(done, self.total):
             start = time.perf_counter()
             sources = self._ribosome.decode(genotypes)
-            adults, seconds = self._develop(generation, sources, genotypes, pool, on_progress)
-            rng = np.random.default_rng(self._seed(REPRODUCTION, generation))
+            assigned, trained = trainings.assign(genotypes)
+            progress = between(on_progress, generation, generation + 1)
+            seconds = self._develop(assigned, sources, genotypes, developed, pool, progress)
+            adults = [developed[training] for training in assigned]
+            developed = {training: adult for training, adult in developed.items() if training in trainings.kept}
+            rng = np.random.default_rng(seed_of(settings.seed, REPRODUCTION, self._offset + generation))
             counts, offspring = serann.reproduce(adults, settings.selection_strength, rng)
 
             novel = [source for source in dict.fromkeys(sources) if _digest(source) not in known]
@@ -80,6 +95,7 @@ class Driver(BaseDriver):
                 "generation": generation,
                 "genotype": genotypes,
                 "parent": parents,
+                "trained": trained,
                 "phenotype_id": [known[_digest(source)] for source in sources],
                 "n_offspring": counts,
                 "n_mutations": (genotypes != (genotypes if previous is None else previous[parents])).sum(axis=1),
@@ -104,23 +120,28 @@ class Driver(BaseDriver):
 
     def _develop(
         self,
-        generation: int,
+        assigned: list[Training],
         sources: list[str],
         genotypes: np.ndarray,
+        developed: dict[Training, serann.Adult],
         pool: Pool,
         on_progress: Callable[[float], None],
-    ) -> Iterator[tuple[Any, ...]]:
-        seeds = (self._seed(DEVELOPMENT, generation, index) for index in range(len(sources)))
-        individuals = list(map(serann.Individual, sources, genotypes, seeds))
-        batches, costs = zip(*serann.form_batches(sources, self.settings.development, self._dimensions), strict=True)
-        tasks = [[individuals[index] for index in batch] for batch in batches]
+    ) -> np.ndarray:
+        """Add the trainings that `developed` lacks. Returns each individual's seconds: 0 if it needed none."""
+        first_to_need: dict[Training, int] = {}
+        for index, training in enumerate(assigned):
+            if training not in developed:
+                first_to_need.setdefault(training, index)
+        indices, seed = list(first_to_need.values()), partial(seed_of, self.settings.seed, DEVELOPMENT)
+        formed = serann.form_batches([sources[i] for i in indices], self.settings.development, self._dimensions)
+        batches = [[indices[place] for place in batch] for batch, _ in formed]
+        tasks = [[serann.Individual(sources[i], genotypes[i], seed(*assigned[i])) for i in batch] for batch in batches]
         # An architecture has a cost of its own, and a rank keeps its program.
-        results = pool.map(tasks, costs, between(on_progress, generation, generation + 1), families=True)
-        developed = dict(zip(chain(*batches), chain(*results), strict=True))
-        return zip(*(developed[index] for index in range(len(sources))), strict=True)
-
-    def _seed(self, stream: int, generation: int, *index: int) -> np.random.SeedSequence:
-        return seed_of(self.settings.seed, stream, self._offset + generation, *index)
+        results = pool.map(tasks, [cost for _, cost in formed], on_progress, families=True)
+        seconds = np.zeros(len(assigned))
+        for index, result in zip(chain(*batches), chain(*results), strict=True):
+            developed[assigned[index]], seconds[index] = result
+        return seconds
 
 
 def _parents(counts: np.ndarray) -> np.ndarray:
@@ -132,7 +153,7 @@ def _digest(source: str) -> bytes:
     return hashlib.blake2b(source.encode(), digest_size=16).digest()
 
 
-def _extinction(generation: int, adults: tuple[serann.Adult, ...]) -> str:
+def _extinction(generation: int, adults: Sequence[serann.Adult]) -> str:
     causes = Counter(adult.cause_of_death or "its fertility was 0" for adult in adults)
     cause, count = causes.most_common(1)[0]
     return (

@@ -9,6 +9,8 @@ import numpy as np
 import xarray
 
 from ...errors import InputError
+from ...model.serann.sharing import Ledger
+from .trainings import Trainings, genotypes_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,8 @@ class Origin:
     genotypes: np.ndarray
     ribosome: bytes
     record: Mapping[str, Any]
+    # If clones shared trainings, the ledger as it stood before that generation.
+    ledger: Ledger | None
 
     @classmethod
     def of(cls, archive: xarray.DataTree, name: str, generation: int) -> "Origin":
@@ -34,11 +38,16 @@ class Origin:
             "offset": attributes.get("forked_from", {}).get("offset", 0) + generation,
             "genotype_sha256": hashlib.sha256(genotypes.tobytes()).hexdigest(),
         } | {key: attributes[key] for key in ("numerics_version", "settings", "forked_from") if key in attributes}
-        return cls(genotypes, archive["ribosome"].to_dataset().file.values.tobytes(), record)
+        trainings = Trainings.at_start_of(archive)
+        trainings.skip(generation, genotypes_between(archive, 0, generation))
+        return cls(genotypes, archive["ribosome"].to_dataset().file.values.tobytes(), record, trainings.ledger)
 
     def founders(self, population: int) -> np.ndarray:
         """Evenly spaced, if the population changes, which keeps each family's share."""
         return self.genotypes[(2 * np.arange(population) + 1) * len(self.genotypes) // (2 * population)]
 
     def sha256(self) -> str:
-        return hashlib.sha256(f"{self.record['offset']} {self.record['genotype_sha256']}".encode()).hexdigest()
+        text = f"{self.record['offset']} {self.record['genotype_sha256']}"
+        for key, clone in self.ledger.clones.items() if self.ledger else ():
+            text += f" {key.hex()} {clone.individuals} {list(map(tuple, clone.trainings))}"
+        return hashlib.sha256(text.encode()).hexdigest()

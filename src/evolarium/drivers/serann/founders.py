@@ -1,8 +1,7 @@
 """From the settings to a ribosome, images and the ancestors' genotypes."""
 
-from collections.abc import Mapping
-from contextlib import suppress
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,15 @@ from ...model.serann import (
     Ribosome,
     RibosomeError,
     SourceError,
-    is_viable,
     parse,
 )
 from ...model.serann.examples import split
 from ...model.serann.generator import stream
+from ...model.serann.network import count_units
 from ...model.serann.ribosome.code import looks_like_bits
-from .settings import Settings
+from .settings import GENERATED, Settings
+
+_MOST_MISSES = 10_000
 
 
 def load_ribosome(path: str | Path | None) -> Ribosome:
@@ -68,27 +69,49 @@ def founders(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> 
     genotypes = {}
     for number, text in enumerate(settings.ancestors, 1):
         try:
+            if text == GENERATED or text in genotypes:
+                continue
             if looks_like_bits(text):
                 genotypes[text] = ribosome.read_bits(text)
             elif (size := parse(text, dimensions).n_parameters) > cap:
                 raise SourceError(f"it has {size:,} trainable parameters; development.max_parameters is {cap:,}")
-            elif text not in genotypes:
+            else:
                 genotypes[text] = ribosome.genotype_of(text)
         except (SourceError, RibosomeError) as error:
             raise InputError(f"ancestor {number}: {error}") from None
-    return np.resize([genotypes[text] for text in settings.ancestors], (settings.population, length))
+    drawn, turns = _generated(settings, ribosome, dimensions), islice(cycle(settings.ancestors), settings.population)
+    return np.array([next(drawn) if text == GENERATED else genotypes[text] for text in turns])
 
 
-def generated(settings: Settings, count: int) -> list[str]:
-    """Sources from the generator that are viable, and that the ribosome can make."""
+def candidates(settings: Settings, count: int) -> list[str]:
+    """The bits of so many generated ancestors."""
     if count > settings.population:
         raise InputError(f"a population of {settings.population} cannot hold {count} candidates: raise it with --set")
-    ribosome, protocol = load_ribosome(settings.ribosome), settings.development
-    dimensions, sources = load_images(settings.images, protocol).dimensions(ribosome.genotype_length), []
-    for source in islice(stream(settings.seed, dimensions), 100 * count):
-        with suppress(SourceError):
-            if is_viable(source, dimensions, protocol.max_parameters) and ribosome.genotype_of(source).size:
-                sources.append(source)
-        if len(sources) == count:
-            return sources
-    raise InputError(f"under one generated source in 100 is viable and has a genotype, so {count} were not found")
+    ribosome = load_ribosome(settings.ribosome)
+    dimensions = load_images(settings.images, settings.development).dimensions(ribosome.genotype_length)
+    return ["".join(map(str, bits)) for bits in islice(_generated(settings, ribosome, dimensions), count)]
+
+
+def _generated(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> Iterator[np.ndarray]:
+    """Encodings of the seed's generated sources. Both the source and what its encoding decodes to, which a ribosome
+    may alter, must be viable and within the stated size."""
+    parameters = min(settings.generator.max_parameters, settings.development.max_parameters)
+
+    def fits(source: str) -> bool:
+        try:
+            network = parse(source, dimensions)
+        except SourceError:
+            return False
+        return network.is_viable(parameters) and count_units(network.layers) <= settings.generator.max_units
+
+    misses = 0
+    for source in stream(settings.seed, dimensions):
+        if fits(source) and fits(ribosome.decode(encoding := ribosome.encode([source]))[0]):
+            misses = 0
+            yield encoding[0]
+        elif (misses := misses + 1) == _MOST_MISSES:
+            raise InputError(
+                f"{misses:,} generated networks in a row were not viable under this ribosome with at most "
+                f"{parameters:,} parameters and {settings.generator.max_units:,} units: raise "
+                "generator.max_parameters, generator.max_units or development.max_parameters"
+            )

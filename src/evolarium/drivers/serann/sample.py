@@ -1,18 +1,22 @@
 """Time a miniature of a SeRANN run."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...model import serann
+from ...model.serann.sharing import ONE_IN
 from .. import Sample
 from .settings import Settings
 
 # A smaller sample misses the mutants that selection soon spreads.
 _FEWEST, _BATCHES, _GENERATIONS, _SECONDS = 8, 32, 4, 40
 _LEADER_SECONDS_AN_INDIVIDUAL = 1e-4
+# As in the reference runs, where copying soon becomes faithful.
+_SETTLING_GENERATIONS, _SETTLED_SHARE = 15, 0.1
 
 
 def sample(
@@ -58,9 +62,14 @@ def sample(
 
     size, count = settings.population, settings.population * settings.generations
     each = np.mean(training) + np.mean(tracing) / 2
-    generation = (
-        each * (-(-size // ranks) + 0.5 * protocol.batching * (ranks > 1)) + _LEADER_SECONDS_AN_INDIVIDUAL * size
-    )
+    caveat = "That holds while networks stay as large as those of the first generations, which evolution may change."
+    share = _share_trained(settings, adults) if settings.clones == "shared" else 1
+    if share < 1:
+        caveat += (
+            f" It takes {share:.0%} of individuals to be trained. While most offspring are mutants, nearly all are."
+        )
+    rounds = math.ceil(share * size / ranks) + 0.5 * protocol.batching * (ranks > 1)
+    generation = each * rounds + _LEADER_SECONDS_AN_INDIVIDUAL * size
     sources = list(dict.fromkeys(ribosome.decode(seen)))
     values: dict[str, Any] = dict.fromkeys(("genotype", "next_genotype"), (seen, count * settings.genotype_length))
     values |= {
@@ -68,5 +77,15 @@ def sample(
     }
     values |= {"development_seconds": (training, count), "source": (sources, count * len(sources) / len(seen) / 2)}
     values["ribosome/file"] = np.frombuffer(ribosome.file, np.uint8), len(ribosome.file)
-    caveat = "That holds while networks stay as large as those of the first generations, which evolution may change."
     return Sample(generation * settings.generations, time.perf_counter() - start, values, 0, caveat)
+
+
+def _share_trained(settings: Settings, adults: Sequence[serann.Adult]) -> float:
+    """The share of a whole run's individuals that are trained when clones share. It is the share that are mutants,
+    and a few more."""
+    rates = [adult.mutation_rate for adult in adults if adult.viable]
+    early = min(1, 1 / ONE_IN + np.mean(-np.expm1(-np.array(rates or [0]))))
+    if settings.development.mutation_rate != "replicated":
+        return float(early)
+    settling = min(1, _SETTLING_GENERATIONS / settings.generations)
+    return float(settling * early + (1 - settling) * min(early, _SETTLED_SHARE))

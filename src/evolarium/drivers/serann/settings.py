@@ -6,12 +6,24 @@ from pydantic import Field, field_validator, model_validator
 
 from ...model.serann import Protocol, SourceError, standardise
 from ...model.serann.ribosome.code import MAX_GENOTYPE_LENGTH, MIN_GENOTYPE_LENGTH, looks_like_bits
+from ...model.settings import Section
 from .. import RunSettings
+
+# As an ancestor, this stands for a new draw from the generator each time its turn comes.
+GENERATED = "generated"
+
+
+class Generator(Section):
+    max_parameters: int = Field(2_000_000, ge=1, description="Trainable parameters of a generated founder, at most.")
+    max_units: int = Field(
+        1_000_000, ge=1, description="Outputs of all its Dense and convolutional layers for one example, at most."
+    )
 
 
 class Settings(RunSettings):
     EXTENT = ("generations",)
     FILES = ("ribosome", "images")
+    PACKAGED = (("ribosome", "affine"),)
     USES_GPU = True
 
     system: Literal["serann"] = Field("serann", description="The system that evolves.")
@@ -25,11 +37,23 @@ class Settings(RunSettings):
     genotype_length: int = Field(
         100, ge=MIN_GENOTYPE_LENGTH, le=MAX_GENOTYPE_LENGTH, description="Bits in a genotype; the ribosome's too."
     )
-    ribosome: str = Field("", description='A file from `evolarium ribosome train`, or "" for the packaged one.')
+    clones: Literal["trained", "shared"] = Field(
+        "trained",
+        description='"trained": every individual is trained, as in the paper. "shared": most take the training of '
+        "another of their genotype, an approximation that is many times cheaper.",
+    )
+    ribosome: str = Field(
+        "",
+        description='"" for our packaged ribosome, "affine" for the packaged one of the paper\'s architecture, or a '
+        "file from `evolarium ribosome train` or `import`.",
+    )
     images: str = Field("", description='An .npz file with the arrays `images` and `labels`, or "" for MNIST.')
     ancestors: list[str] = Field(
-        min_length=1, description="Each a source or a string of bits. Founders are copies of them, in turn."
+        min_length=1,
+        description='Each a source or a string of bits. Founders are copies of them, in turn. "generated" stands for '
+        "a new network from the generator at each turn.",
     )
+    generator: Generator = Field(Generator(), description="The size of generated founders.")
     development: Protocol = Field(Protocol(), description="How each individual is trained and evaluated.")
 
     @field_validator("ancestors", mode="before")

@@ -10,6 +10,13 @@ VARIABLES = (
     Variable("parent", _EACH, "int32", "The parent's index in the previous generation; -1 for founders."),
     Variable("phenotype_id", _EACH, "int32", "The index in `source` of what the genotype decodes to."),
     Variable("viable", _EACH, "bool", "Whether the source built within the cap, and trained without NaN."),
+    Variable(
+        "trained",
+        _EACH,
+        "bool",
+        "Whether it developed by itself, dead or alive, rather than sharing the training of a clone.",
+        optional=True,
+    ),
     Variable("fertility", _EACH, "float64", "Accuracy on the evaluation images; 0 for the dead."),
     Variable("n_offspring", _EACH, "int32", "Offspring in the next generation, viable or not."),
     Variable("n_mutations", _EACH, "int16", "Sites that differ from the parent's genotype; 0 for founders."),
@@ -17,7 +24,9 @@ VARIABLES = (
     Variable("loss_weight", _EACH, "float64", "The weight of classifying in the loss; NaN if no build."),
     Variable("mutation_rate", _EACH, "float64", "Mean mutations in all potential offspring; NaN for the dead."),
     Variable("survival_rate", _EACH, "float64", "Share of them whose source is viable; NaN for the dead."),
-    Variable("development_seconds", _EACH, "float32", "Wall time to develop the individual."),
+    Variable(
+        "development_seconds", _EACH, "float32", "Wall time to develop the individual; 0 if it needed no training."
+    ),
     Variable("generation_seconds", ("generation",), "float32", "Wall time to develop and breed the generation."),
     Variable(
         "next_genotype",
@@ -30,6 +39,14 @@ VARIABLES = (
     Variable(
         "images/shape", ("axis",), "int32", "The images' height, width and channels, and their number of classes."
     ),
+)
+
+# What a fork takes over from a run in which clones shared trainings: a row for each training that was still in use.
+INHERITED = (
+    Variable("inherited/genotype", ("shared", "site"), "uint8", "The genotype that the training is of."),
+    Variable("inherited/n_individuals", ("shared",), "int64", "Individuals of that genotype before the fork."),
+    Variable("inherited/seed_generation", ("shared",), "int64", "The generation whose seed the training has."),
+    Variable("inherited/seed_individual", ("shared",), "int32", "The individual whose seed it has."),
 )
 
 
