@@ -94,15 +94,17 @@ def candidates(settings: Settings, count: int) -> list[str]:
 
 def _generated(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -> Iterator[np.ndarray]:
     """Encodings of the seed's generated sources. Both the source and what its encoding decodes to, which a ribosome
-    may alter, must be viable and within the stated size."""
-    parameters = min(settings.generator.max_parameters, settings.development.max_parameters)
+    may alter, must be viable and within the stated limits."""
+    limits = settings.generator
+    parameters = min(limits.max_parameters, settings.development.max_parameters)
 
     def fits(source: str) -> bool:
         try:
             network = parse(source, dimensions)
         except SourceError:
             return False
-        return network.is_viable(parameters) and count_units(network.layers) <= settings.generator.max_units
+        small = network.is_viable(parameters) and count_units(network.layers) <= limits.max_units
+        return small and network.loss_weight >= limits.min_loss_weight
 
     misses = 0
     for source in stream(settings.seed, dimensions):
@@ -112,6 +114,6 @@ def _generated(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -
         elif (misses := misses + 1) == _MOST_MISSES:
             raise InputError(
                 f"{misses:,} generated networks in a row were not viable under this ribosome with at most "
-                f"{parameters:,} parameters and {settings.generator.max_units:,} units: raise "
-                "generator.max_parameters, generator.max_units or development.max_parameters"
+                f"{parameters:,} parameters, at most {limits.max_units:,} units and a loss_weight of at least "
+                f"{limits.min_loss_weight}: widen the limits in [generator], or development.max_parameters"
             )

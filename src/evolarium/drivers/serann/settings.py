@@ -18,6 +18,9 @@ class Generator(Section):
     max_units: int = Field(
         1_000_000, ge=1, description="Outputs of all its Dense and convolutional layers for one example, at most."
     )
+    min_loss_weight: float = Field(
+        0.0, ge=0, le=1, description="Its `loss_weight`, at least. Near 0 it copies well already, with little to gain."
+    )
 
 
 class Settings(RunSettings):
@@ -53,7 +56,7 @@ class Settings(RunSettings):
         description='Each a source or a string of bits. Founders are copies of them, in turn. "generated" stands for '
         "a new network from the generator at each turn.",
     )
-    generator: Generator = Field(Generator(), description="The size of generated founders.")
+    generator: Generator = Field(Generator(), description="Which generated networks may be founders.")
     development: Protocol = Field(Protocol(), description="How each individual is trained and evaluated.")
 
     @field_validator("ancestors", mode="before")
