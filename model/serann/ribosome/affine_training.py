@@ -1,6 +1,7 @@
 """Train a ribosome of the paper's architecture. docs/ribosome.md gives the recipe and its reasons."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
@@ -21,6 +22,7 @@ POSITIONS = 140
 DIGIT_WEIGHT = 0.5
 # Adam moves each weight by about the rate in a step, which is too slow for the large logits that a decoder needs.
 GAIN = 3.0
+# Steps either side of zero in the stored weights. The decoder's keep its sums within float32's exact integers.
 DECODER_LEVELS, ENCODER_LEVELS = 511, 127
 
 _IS_DIGIT = np.array([token.isdigit() for token in VOCABULARY])
@@ -48,7 +50,8 @@ def train(genotype_length: int, steps: int, seed: int, on_step: Callable[[int], 
         draw=lambda: rows[rng.integers(len(rows), size=BATCH)].astype(np.int32),
         loss=_loss(weights, allowed, read),
     )
-    minimise(objective, genotype_length, steps, rng, on_step)
+    with _sums_in_written_order():
+        minimise(objective, genotype_length, steps, rng, on_step)
 
     trained = {name: value.numpy() for name, value in weights.items()}
     matrix, bias = GAIN * trained.pop("decoder"), GAIN * trained.pop("decoder_bias")
@@ -56,6 +59,17 @@ def train(genotype_length: int, steps: int, seed: int, on_step: Callable[[int], 
     arrays |= affine_encoder.encoder_arrays(read, trained, ENCODER_LEVELS)
     recipe = {"architecture": "affine", "genotype_length": genotype_length, "steps": steps, "seed": seed}
     return Ribosome.assemble(arrays, recipe, encode_rows(affine.AffineCode(arrays), rows[:EXAMPLES]))
+
+
+@contextmanager
+def _sums_in_written_order() -> Iterator[None]:
+    """TensorFlow would regroup this graph's sums differently from run to run, and so change their rounding."""
+    before = tf.config.optimizer.get_experimental_options().get("arithmetic_optimization", True)
+    tf.config.optimizer.set_experimental_options({"arithmetic_optimization": False})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({"arithmetic_optimization": before})
 
 
 def _loss(weights: dict[str, Any], allowed: np.ndarray, read: np.ndarray) -> Callable[..., Any]:

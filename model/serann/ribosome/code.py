@@ -128,7 +128,8 @@ class Ribosome:
         raise SourceError(
             f"no genotype was found that decodes to this source exactly{cause}:\n\n{source}\n\n"
             f"The nearest that the ribosome can make is:\n\n{nearest}\n\n"
-            f"Its genotype, which can be given as an ancestor, is:\n\n{''.join(map(str, genotype))}"
+            f"Its genotype, which can be given as an ancestor if that source is viable, is:\n\n"
+            f"{''.join(map(str, genotype))}"
         )
 
     def read_bits(self, text: str) -> np.ndarray:
