@@ -9,11 +9,12 @@ import numpy as np
 from ..tokens import VOCABULARY
 
 PAD = "<PAD>"
+MAX_TOKENS = 256
 OUR_VOCABULARY = tuple(token or PAD for token in VOCABULARY)
 
 
 class Packing:
-    """Translates between sources and rows of `length` token numbers, for a vocabulary of at most 256 tokens."""
+    """Translates between sources and rows of `length` token numbers, for a vocabulary of at most MAX_TOKENS."""
 
     def __init__(self, vocabulary: Sequence[str], length: int) -> None:
         self.vocabulary, self.length = tuple(vocabulary), length

@@ -1,4 +1,4 @@
-"""`ribosome train`, `encode`, `decode` and `check`."""
+"""`ribosome train`, `import`, `encode`, `decode` and `check`."""
 
 import os
 from pathlib import Path
@@ -31,7 +31,7 @@ def train(
     steps: int | None = None,
     seed: int = 0,
 ) -> None:
-    """Train a ribosome on generated sources. The defaults made the packaged ones.
+    """Train a ribosome on generated sources. The defaults are those of the packaged ones.
 
     Parameters
     ----------
@@ -54,10 +54,7 @@ def train(
     _within("--genotype-length", genotype_length, MIN_GENOTYPE_LENGTH, MAX_GENOTYPE_LENGTH)
     _within("--steps", steps, 1, 10_000_000)
     _within("--seed", seed, 0, 2**63 - 1)
-    if out.exists():
-        raise InputError(f"{out} exists: choose another --out")
-    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
-        raise InputError(f"{out.parent} is not a folder that can be written to")
+    _check_new(out)
     from ..model.serann.ribosome import affine_training, training
 
     with reporting("steps", 0, steps) as reporter:
@@ -72,10 +69,55 @@ def train(
         ribosome = (affine_training if architecture == "affine" else training).train(
             genotype_length, steps, seed, on_step
         )
-    with out.open("xb") as file:
-        file.write(ribosome.file)
-    print(f"The ribosome is in {out}.")
+    _write(out, ribosome.file)
     check(ribosome=str(out.absolute()))
+
+
+@app.command(name="import")
+def import_(model: Path, /, *, vocabulary: Path, encodings: Path, out: Path) -> None:
+    """Convert the SeRANN authors' published ribosome into a ribosome file.
+
+    A SavedModel is code, and this command runs it: import only one that you trust. The file that it writes
+    holds arrays alone.
+
+    Parameters
+    ----------
+    model
+        Their TensorFlow 2 SavedModel, as a zip or a folder.
+    vocabulary
+        Their CSV of tokens, with the columns `token` and `index`.
+    encodings
+        Their .npz of genotypes. SeRANNs train on the first 60,000.
+    out
+        The file to write, which must not exist.
+    """
+    launch.bind()
+    from ..drivers.text import read_text
+    from ..model.serann import Dimensions, RibosomeError, is_viable
+    from ..model.serann.ribosome import conversion, published
+
+    _check_new(out)
+    try:
+        tokens, examples = published.read_vocabulary(read_text(vocabulary)), published.read_encodings(encodings)
+        with published.open_model(model) as loaded:
+            print("Reading the model's matrices from its outputs. This can take a few minutes.")
+            ribosome = conversion.convert(loaded, tokens, examples)
+    except RibosomeError as error:
+        raise InputError(str(error)) from None
+    # Tokens in another order would pass every check of sizes, but spell nonsense.
+    sources = ribosome.decode(examples[:1000])
+    viable = sum(is_viable(source, Dimensions(ribosome.genotype_length)) for source in sources)
+    if not viable:
+        raise InputError(
+            f"none of the first {len(sources):,} encodings decodes to a viable source: are the three files from the "
+            f"same ribosome? The first decodes to {sources[0][:120]!r}"
+        )
+    record = ribosome.recipe["imported"]
+    print(
+        f"It spells the same as the model for {record['same']:,} of {record['checked']:,} random genotypes.\n"
+        f"Of the first {len(sources):,} of its {len(examples):,} encodings, {viable:,} decode to a viable source."
+    )
+    _write(out, ribosome.file)
 
 
 @app.command
@@ -168,6 +210,19 @@ def check(*, ribosome: RibosomeFile = None, sources: int = 5000, seed: int = 0) 
         f"Decoding runs at {quality.genotypes_per_second:,.0f} genotypes a second, "
         f"and {quality.offspring_per_second:,.0f} for one parent's offspring."
     )
+
+
+def _check_new(out: Path) -> None:
+    if out.exists():
+        raise InputError(f"{out} exists: choose another --out")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise InputError(f"{out.parent} is not a folder that can be written to")
+
+
+def _write(out: Path, ribosome: bytes) -> None:
+    with out.open("xb") as file:
+        file.write(ribosome)
+    print(f"The ribosome is in {out}.")
 
 
 def _within(option: str, value: int, least: int, most: int) -> None:
