@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import takewhile
 from math import prod
 from typing import Any
 
@@ -24,6 +25,8 @@ _SIGNATURES: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
     "concatenate": ({"inputs": _REQUIRED, "axis": -1}, {}),
 }
 _SPATIAL_AXES = {"Conv1D": 1, "Conv2D": 2, "MaxPool2D": 2}
+# As we spell it, and as the paper's authors do.
+_BEFORE_THE_DECIMALS = ("loss_weight = 0.", "loss_balance=0.")
 
 
 @dataclass(frozen=True)
@@ -86,30 +89,43 @@ def is_viable(source: str, dimensions: Dimensions = PAPER, max_parameters: int =
     """Whether a source builds a network within the cap on trainable parameters."""
     # Most mutants differ in the decimals of `loss_weight` alone, which cannot matter.
     stem = source.rstrip("0123456789")
-    alike = stem if stem.endswith("loss_weight = 0.") and len(source) <= MAX_SOURCE_LENGTH else source
+    alike = stem if stem.endswith(_BEFORE_THE_DECIMALS) and len(source) <= MAX_SOURCE_LENGTH else source
     return _is_viable(alike, dimensions, max_parameters)
 
 
 @lru_cache(maxsize=50_000)
 def _is_viable(source: str, dimensions: Dimensions, max_parameters: int) -> bool:
+    # Most lethal mutants have a garbled line, and then the rest need not be read.
+    unreadable = next((line for line in source.split("\n") if _line_statements(line) is None), None)
+    if unreadable is not None and not _may_continue(unreadable):
+        return False
     try:
         return parse(source, dimensions).is_viable(max_parameters)
     except SourceError:
         return False
 
 
+def _may_continue(line: str) -> bool:
+    """Whether the next line might complete this one. A string or a comment could hide a bracket."""
+    bare = line.replace("'relu'", "").replace("'sigmoid'", "")
+    return any(mark in bare for mark in "'\"#\\") or sum(map(bare.count, "([{")) > sum(map(bare.count, ")]}"))
+
+
 @lru_cache(maxsize=8192)
-def _line_statements(line: str) -> list[ast.stmt]:
-    return syntax_tree(line).body
+def _line_statements(line: str) -> list[ast.stmt] | None:
+    """None if Python cannot read the line by itself."""
+    try:
+        return syntax_tree(line).body
+    except SourceError:
+        return None
 
 
 def _statements(source: str) -> Iterable[tuple[int, ast.stmt]]:
     # Mutants share nearly all their lines, so lines are read one by one wherever each stands alone.
     if len(source) <= MAX_SOURCE_LENGTH:
-        try:
-            return [(n, s) for n, line in enumerate(source.split("\n"), 1) for s in _line_statements(line)]
-        except SourceError:
-            pass
+        lines = list(takewhile(lambda line: line is not None, map(_line_statements, source.split("\n"))))
+        if len(lines) > source.count("\n"):
+            return [(number, statement) for number, line in enumerate(lines, 1) for statement in line or ()]
     return [(statement.lineno, statement) for statement in syntax_tree(source).body]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -88,8 +88,9 @@ class _Program:
         with tf.Graph().as_default():
             weights, statistics = ([_Variable(v1.placeholder(full, a.shape)) for a in arrays] for arrays in initial)
             loss_weight = _Variable(v1.placeholder(full, ()))
-            # Zeros would be constants as large as the weights, and kept with the graph.
-            moments = [[_Variable(w.initial * 0) for _ in range(2)] for w in weights]
+            # `tf.zeros_like` would make constants as large as the weights, and keep them with the graph.
+            zeros = [tf.raw_ops.ZerosLike(x=w.initial) for w in weights]
+            moments = [(_Variable(zero), _Variable(zero)) for zero in zeros]
             count, total = _Variable(tf.constant(0)), _Variable(tf.zeros((), full))
             state = State(*([variable.value for variable in variables] for variables in (weights, statistics)))
             adam = {"lr": trainer.protocol.learning_rate, "epsilon": trainer.protocol.epsilon}
@@ -130,10 +131,14 @@ class _Variable:
     """A `tf.Variable` takes several times as many operations to trace."""
 
     def __init__(self, initial: Tensor) -> None:
-        name, kind = v1.get_default_graph().unique_name("variable"), {"dtype": initial.dtype}
-        self.initial, self.handle = initial, tf.raw_ops.VarHandleOp(shape=initial.shape, shared_name=name, **kind)
-        self.value = tf.raw_ops.ReadVariableOp(resource=self.handle, **kind)
-        self.value.set_shape(initial.shape)
+        self.initial, name = initial, v1.get_default_graph().unique_name("variable")
+        self.handle = tf.raw_ops.VarHandleOp(shape=initial.shape, shared_name=name, dtype=initial.dtype)
+
+    @cached_property
+    def value(self) -> Tensor:
+        value = tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.initial.dtype)
+        value.set_shape(self.initial.shape)
+        return value
 
     def assign(self, value: Tensor) -> Any:
         return tf.raw_ops.AssignVariableOp(resource=self.handle, value=value)
