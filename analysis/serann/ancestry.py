@@ -7,74 +7,7 @@ import dask
 import numpy as np
 import xarray
 
-from ...model.serann import Ribosome
 from .catalogue import TRAITS, basis
-from .effects import site_mutation_rates
-from .trends import allele_frequencies
-
-FIXED = 0.9
-
-
-def fixations(study: xarray.Dataset) -> xarray.Dataset:
-    """Each `site` whose mutant allele reached 90% (Fig 3), in order of the generation when it was `fixed`.
-
-    Its carriers then are traced back to `n_origins` mutations; more than one make a soft sweep. The one that left
-    most is the allele's `origin` (a generation) and `variant`. It gives the `time` to fixation, the
-    `relative_fitness` of that genotype in its generation, and whether the allele is `synonymous` there.
-    `n_arisen` counts the mutation's occurrences in the whole run, and `lost` says that it later fell below 10%.
-    `swept_with` is a non-synonymous site that fixed within a tenth of `time` of it, or -1; a synonymous allele
-    that has one is a `hitchhiker`.
-    """
-    frequency, arisen, mean_fitness, parents, ids = _computed(
-        allele_frequencies(study).frequency,
-        site_mutation_rates(study).forward,
-        study.fitness.mean("individual"),
-        study.parent,
-        study.genotype_id,
-    )
-    bits, reached = study.variant_genotype.values, frequency >= FIXED
-    sites = np.flatnonzero(reached.any(axis=0))
-    sites = sites[np.argsort(reached.argmax(axis=0)[sites], kind="stable")]
-    fixed = reached.argmax(axis=0)[sites]
-    traced = [
-        _origins(parents, ids, bits[:, s] != int(study.ancestral[s]), g) for s, g in zip(sites, fixed, strict=True)
-    ]
-    n_origins, origin, variant = np.array(traced, int).reshape(-1, 3).T
-
-    ribosome = Ribosome(study.ribosome.values.tobytes())
-    reverted = bits[variant] ^ (sites[:, None] == np.arange(bits.shape[1]))
-    synonymous = np.array([a == b for a, b in zip(*map(ribosome.decode, (bits[variant], reverted)), strict=True)], bool)
-    gaps = np.where(~synonymous & (sites != sites[:, None]), np.abs(fixed - fixed[:, None]), np.inf)
-    together = gaps.min(axis=1, initial=np.inf) <= np.maximum(1, (fixed - origin) / 10)
-    values = {
-        "fixed": fixed,
-        "origin": origin,
-        "time": fixed - origin,
-        "variant": variant,
-        "relative_fitness": study.mean_fitness.values[variant]
-        / np.where(mean_fitness > 0, mean_fitness, np.nan)[origin],
-        "synonymous": synonymous,
-        "n_origins": n_origins,
-        "n_arisen": arisen[sites],
-        "lost": np.array([(frequency[g:, s] < 1 - FIXED).any() for s, g in zip(sites, fixed, strict=True)], bool),
-        "swept_with": np.where(together, sites[gaps.argmin(axis=1)] if len(sites) else -1, -1),
-        "hitchhiker": synonymous & together,
-    }
-    return xarray.Dataset({k: ("site", each) for k, each in values.items()}, {"site": sites}, {"basis": basis(study)})
-
-
-def _origins(parents: np.ndarray, ids: np.ndarray, carries: np.ndarray, fixed: int) -> tuple[int, int, int]:
-    """The mutations behind a generation's carriers: how many, and the generation and genotype of the largest."""
-    weights, origins = carries[ids[fixed]].astype(np.float64), []
-    for generation in range(fixed, -1, -1):
-        lines = np.flatnonzero(weights)
-        if not len(lines):
-            break
-        inherited = carries[ids[generation - 1, parents[generation, lines]]] & (generation > 0)
-        origins += [(weights[line], -generation, ids[generation, line]) for line in lines[~inherited]]
-        weights = np.bincount(parents[generation, lines[inherited]], weights[lines[inherited]])
-    _, generation, variant = max(origins)
-    return len(origins), -generation, variant
 
 
 def dominant(study: xarray.Dataset) -> tuple[int, int]:
@@ -122,18 +55,23 @@ def clones(study: xarray.Dataset, most: int = 80) -> xarray.Dataset:
     """The largest clones, for a Muller plot. A clone is a mutant, or a founding genotype, and its unmutated line.
 
     Each has its `variant`, its `origin`, the clone that it `descends` from or -1, and a `frequency(generation,
-    clone)` that takes in the smaller clones that came from it. Descendants of smaller founders are left out.
+    clone)` that takes in the smaller clones that came from it. Founders rank by all their descendants, and take
+    up to half of the places. The others' descendants are left out, but for any large clones among them.
     """
     parents, ids, mutations = _computed(study.parent, study.genotype_id, study.n_mutations)
     size, sizes = ids.shape[1], np.ones(ids.shape, np.float32)
+    descendants: np.ndarray = np.ones(size)
     for generation in range(len(ids) - 1, 0, -1):
+        descendants = 1 + np.bincount(parents[generation], descendants, size)
         same = mutations[generation] == 0
         sizes[generation - 1] += np.bincount(parents[generation, same], sizes[generation, same], size)
     sizes[1:][mutations[1:] == 0] = 0
     _, first, inverse = np.unique(ids[0], return_index=True, return_inverse=True)
     totals, sizes[0] = np.bincount(inverse, sizes[0]), 0
-    # The commonest founders come first, whatever their size, so that the plot has a root.
-    sizes[0, first] = totals + ids.size * (np.argsort(np.argsort(-totals)) < most // 2)
+    # The most successful founders come first, however few of their offspring were unmutated, so that clones have roots.
+    roots = np.argsort(-np.bincount(inverse, descendants), kind="stable")[: most // 2]
+    totals[roots] += ids.size
+    sizes[0, first] = totals
     candidates = np.flatnonzero(sizes)
     origins, places = np.divmod(np.sort(candidates[np.argsort(-sizes.flat[candidates], kind="stable")[:most]]), size)
 

@@ -4,24 +4,40 @@ import numpy as np
 import scipy
 import xarray
 
-from ..tally import ratio
 from .catalogue import fitness_of_a_clone, pack
+from .uncertainty import correlation, over_groups, ratio_of_sums
 
 
-def mutagen_effect(assay: xarray.Dataset) -> xarray.Dataset:
-    """Each living genotype's mean `mutation_rate`, that `on_noise`, and its `fertility`.
+def mutagen_effect(assay: xarray.Dataset, seed: int = 0) -> xarray.Dataset:
+    """Compare each living genotype's mean `mutation_rate` with that `on_noise`, beside its `fertility`.
 
-    `fold` is the ratio of the two rates' means, and `p` that of a paired t-test over genotypes.
+    `fold` is the ratio of the two rates' means, between `fold_low` and `fold_high` at 95%, and `p` is that of a
+    paired t-test. `r` is Pearson's correlation of the rise in rate with fertility, which is accuracy; it has `r_low`,
+    `r_high` and `r_p`. Genotypes with one source share an assay's trainings, so all of these count a source as one
+    measurement, of which there are `n_sources`.
     """
     names = {"mutation_rate": "mutation_rate", "mutation_rate_on_noise": "on_noise", "fertility": "fertility"}
     living = assay[list(names)].where(assay.viable).rename(names)
-    means = (living.sum("training") / assay.viable.sum("training").where(assay.viable.any("training"))).compute()
-    means = means.dropna("assayed")
-    rise = (means.on_noise - means.mutation_rate).values
-    p = scipy.stats.ttest_1samp(rise, 0).pvalue if len(set(rise)) > 1 else np.nan
-    return means.assign(fold=ratio(means.on_noise.sum(), means.mutation_rate.sum()), p=p).assign_attrs(
-        basis="the assay"
-    )
+    means = living.sum("training") / assay.viable.sum("training").where(assay.viable.any("training"))
+    means = means.assign(source_hash=assay.source_hash).compute().dropna("assayed")
+    sources = means.to_dataframe().groupby("source_hash").mean()
+    real, noise, accuracy = (sources[name].to_numpy() for name in names.values())
+
+    fold = over_groups(ratio_of_sums, np.arange(len(sources)), noise, real, seed=seed)
+    rise = noise - real
+    r = correlation(rise, accuracy)
+    statistics = {
+        "fold": fold.value,
+        "fold_low": fold.low,
+        "fold_high": fold.high,
+        "p": scipy.stats.ttest_1samp(rise, 0).pvalue if len(set(rise)) > 1 else np.nan,
+        "r": r.value,
+        "r_low": r.low,
+        "r_high": r.high,
+        "r_p": scipy.stats.pearsonr(rise, accuracy).pvalue if np.isfinite(r.value) else np.nan,
+        "n_sources": len(sources),
+    }
+    return means.assign(statistics).drop_attrs().assign_attrs(basis="the assay")
 
 
 def scans(assay: xarray.Dataset) -> xarray.Dataset:

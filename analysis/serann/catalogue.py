@@ -19,34 +19,39 @@ def study(archive: xarray.DataTree) -> xarray.Dataset:
     """The run's own lazy variables, and these, from one pass over its genotypes:
 
     - `genotype_id` and `fitness` for each individual. Fitness is fertility x survival rate (Eq 3); 0 for the dead.
+    - `trained` for each individual, which is all True for an archive that lacks it.
     - Along `variant`, the distinct genotypes in order of appearance: `variant_genotype`, `variant_phenotype`,
       `first_generation`, `n_individuals`, `peak_frequency`, and the `mean_` and `sd_` of each trait over
-      `n_trainings`, those of any assay included. Rates are over the `n_viable` of them.
+      `n_trainings`, of which `n_assay_trainings` are an assay's. Rates are over the `n_viable` of them. A training
+      counts once, however many individuals shared it.
     - `ancestral(site)`, the founders' commoner allele.
     """
     if (system := archive.attrs["system"]) != "serann":
         raise ArchiveError(f"these analyses are of serann, but the archive is of {system}")
-    run = archive.to_dataset().drop_vars("next_genotype")
+    run = with_trained(archive.to_dataset().drop_vars("next_genotype"))
     if not run.sizes["generation"]:
         raise ArchiveError("the run has no generation yet")
     run = run.assign(_traits(run))
-    columns = [run[name].data.to_delayed().ravel() for name in ("genotype", "phenotype_id", "viable", *TRAITS)]
+    names = ("genotype", "phenotype_id", "trained", "viable", *TRAITS)
+    columns = [run[name].data.to_delayed().ravel() for name in names]
     blocks = dask.compute(*(dask.delayed(_block)(*block) for block in zip(*columns, strict=True)))
 
     keys, first, inverse = _distinct(np.concatenate([block["key"] for block in blocks]))
     renumbering = np.split(inverse, np.cumsum([len(block["key"]) for block in blocks])[:-1])
     ids = np.concatenate([new[block.pop("id")] for new, block in zip(renumbering, blocks, strict=True)])
     sums, peak = np.zeros((len(keys), 2 + 2 * len(TRAITS))), np.zeros(len(keys))
+    individuals = np.zeros(len(keys), np.int64)
     starts, births = np.cumsum([0, *run.viable.chunks[0]]), []
     for new, block, start in zip(renumbering, blocks, starts, strict=False):
         sums[new] += block["sums"]
+        individuals[new] += block["individuals"]
         peak[new] = np.maximum(peak[new], block["peak"])
         births.append(start + block["first"])
     bits = np.unpackbits(keys.view(np.uint8).reshape(len(keys), -1), axis=1, count=run.sizes["site"])
     catalogue = {
         "variant_phenotype": np.concatenate([block["phenotype"] for block in blocks])[first],
         "first_generation": np.concatenate(births)[first],
-        "n_individuals": sums[:, 0].astype(np.int64),
+        "n_individuals": individuals,
         "peak_frequency": peak,
     }
     catalogue |= _assayed(assays(archive).values(), keys, sums)
@@ -58,6 +63,16 @@ def study(archive: xarray.DataTree) -> xarray.Dataset:
     return result
 
 
+def with_trained(run: xarray.Dataset) -> xarray.Dataset:
+    """Return the run with its variable `trained`. An archive that lacks it comes from a run that trained everyone."""
+    return run if "trained" in run else run.assign(trained=xarray.ones_like(run.viable).drop_attrs())
+
+
+def fitness_of(data: xarray.Dataset) -> xarray.DataArray:
+    """Return fertility x survival rate (Eq 3) for a run or an assay. It is 0 for the dead."""
+    return (data.fertility * data.survival_rate).fillna(0)
+
+
 def assays(archive: xarray.DataTree) -> dict[str, xarray.Dataset]:
     """Those that hold any genotype, by the name of their group."""
     groups = {name: archive.children[name].to_dataset(inherit=False) for name in archive.attrs.get("assays", {})}
@@ -65,9 +80,11 @@ def assays(archive: xarray.DataTree) -> dict[str, xarray.Dataset]:
 
 
 def basis(study: xarray.Dataset) -> str:
-    """What the genotypes' means rest on."""
-    count = int((study.n_trainings > study.n_individuals).sum())
-    return f"the run and an assay of {count:,} of its genotypes" if count else "the run"
+    """Say what the genotypes' means rest on."""
+    in_run = int((study.n_trainings - study.n_assay_trainings).sum())
+    run = f"the run's {in_run:,} trainings" if in_run < study.n_individuals.sum() else "the run"
+    count = int((study.n_assay_trainings > 0).sum())
+    return f"{run} and an assay of {count:,} of its genotypes" if count else run
 
 
 def per_individual(study: xarray.Dataset, table: xarray.DataArray, ids: xarray.DataArray | None = None) -> Any:
@@ -111,7 +128,7 @@ def pack(genotypes: np.ndarray) -> np.ndarray:
 def _traits(data: xarray.Dataset) -> dict[str, Any]:
     # Most trainings copy almost perfectly and a few badly, so rates are compared by their logarithms.
     return {
-        "fitness": (data.fertility * data.survival_rate).fillna(0),
+        "fitness": fitness_of(data),
         "log_mutation_rate": np.log(data.mutation_rate + 0.01),
     }
 
@@ -123,7 +140,10 @@ def _distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return distinct[order], first[order], np.argsort(order).astype(np.int32)[inverse]
 
 
-def _block(genotype: np.ndarray, phenotype: np.ndarray, viable: np.ndarray, *traits: np.ndarray) -> dict[str, Any]:
+def _block(
+    genotype: np.ndarray, phenotype: np.ndarray, trained: np.ndarray, viable: np.ndarray, *traits: np.ndarray
+) -> dict[str, Any]:
+    """Catalogue the genotypes of one chunk of generations."""
     keys, first, ids = _distinct(pack(genotype).ravel())
     generations, size = viable.shape
     cells, counts = np.unique(ids.astype(np.int64) * generations + np.arange(len(ids)) // size, return_counts=True)
@@ -135,7 +155,8 @@ def _block(genotype: np.ndarray, phenotype: np.ndarray, viable: np.ndarray, *tra
         "first": first // size,
         "phenotype": phenotype.ravel()[first],
         "peak": peak,
-        "sums": _sums(ids, len(keys), viable, traits),
+        "individuals": np.bincount(ids),
+        "sums": _sums(ids[trained.ravel()], len(keys), viable[trained], (trait[trained] for trait in traits)),
     }
 
 
@@ -148,6 +169,7 @@ def _sums(ids: np.ndarray, count: int, viable: np.ndarray, traits: Iterable[np.n
 def _assayed(groups: Iterable[xarray.Dataset], keys: np.ndarray, sums: np.ndarray) -> dict[str, np.ndarray]:
     """Adds the assays' trainings to `sums`. A genotype that is in several counts once, where it has most trainings."""
     order, fitness, twin = np.argsort(keys), np.full(len(keys), np.nan), np.full(len(keys), np.nan)
+    trainings = np.zeros(len(keys), np.int64)
     for assay in sorted(groups, key=lambda assay: -assay.sizes["training"]):
         assay = assay.assign(_traits(assay))
         own = pack(assay.genotype.values)
@@ -156,7 +178,8 @@ def _assayed(groups: Iterable[xarray.Dataset], keys: np.ndarray, sums: np.ndarra
         part, count = assay[["viable", *TRAITS]].isel(assayed=new).compute(), assay.sizes["training"]
         sums += _sums(ids[new].repeat(count), len(keys), part.viable.values, (part[name].values for name in TRAITS))
         fitness[ids[new]], twin[ids[new]] = part.fitness.mean("training"), fitness_of_a_clone(part.fitness.values)
-    return {"assay_fitness": fitness, "assay_clone_fitness": twin}
+        trainings[ids[new]] = count
+    return {"assay_fitness": fitness, "assay_clone_fitness": twin, "n_assay_trainings": trainings}
 
 
 def fitness_of_a_clone(fitness: np.ndarray) -> np.ndarray:

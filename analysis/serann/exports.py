@@ -9,9 +9,10 @@ import tskit
 import xarray
 
 from ..tables import blocks, write_csv
+from .catalogue import with_trained
 
 _TRAITS = ("viable", "fertility", "survival_rate", "mutation_rate", "n_mutations", "n_offspring", "n_parameters")
-_COLUMNS = (*_TRAITS, "loss_weight", "phenotype_id", "parent")
+_COLUMNS = (*_TRAITS, "loss_weight", "phenotype_id", "parent", "trained")
 
 
 def write_alife(run: xarray.Dataset, path: Path) -> None:
@@ -29,11 +30,12 @@ def write_alife(run: xarray.Dataset, path: Path) -> None:
         }
         return pandas.concat([pandas.DataFrame(standard), rows], axis=1)
 
-    write_csv(map(table, blocks(run[[*_COLUMNS, "genotype"]], "generation")), path)
+    write_csv(map(table, blocks(with_trained(run)[[*_COLUMNS, "genotype"]], "generation")), path)
 
 
 def write_individuals(run: xarray.Dataset, path: Path) -> None:
-    write_csv(map(_individuals, blocks(run[[*_COLUMNS, "genotype"]], "generation")), path)
+    """Write a CSV file with a row for each individual."""
+    write_csv(map(_individuals, blocks(with_trained(run)[[*_COLUMNS, "genotype"]], "generation")), path)
 
 
 def _individuals(block: xarray.Dataset) -> pandas.DataFrame:

@@ -11,8 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from ..page import finish, panels, plain
 from .drawing import draw_muller, draw_network
 from .effects import RATIOS
-from .findings import LEAST_BIRTHS
-from .results import Results
+from .genetics import FDR
+from .results import LEAST_BIRTHS, Results
+from .sweeps import PRESSURE, SOFT, STANDING
 from .trends import genotype_frequencies
 
 Data = TypeVar("Data", xarray.Dataset, xarray.DataArray)
@@ -86,12 +87,16 @@ def alleles(r: Results) -> Figure:
     for site in np.flatnonzero(r.trends.frequency.max("generation") > 0.02):
         if site not in fixed.site:
             _series(curves, r.trends.frequency[:, site], color="#ccc", linewidth=0.6)
+    for site in fixed.site.values[fixed.kind.values == STANDING]:
+        _series(curves, r.trends.frequency[:, site], color=GREEN, linewidth=0.6)
     for synonymous, colour, label in ((False, BLUE, "non-synonymous"), (True, ORANGE, "synonymous")):
-        own = fixed.isel(site=fixed.synonymous.values == synonymous)
+        own = r.new_fixations.isel(site=r.new_fixations.synonymous.values == synonymous)
         for site in own.site.values:
             _series(curves, r.trends.frequency[:, site], color=colour, linewidth=0.9)
         if own.sizes["site"]:
-            _scatter(times, own.relative_fitness, own.time, color=colour, s=24, label=label)
+            fills = ["none" if kind == PRESSURE else colour for kind in own.kind.values]
+            times.scatter(own.relative_fitness, own.time, 24, facecolors=fills, edgecolors=colour)
+            times.plot([], [], "o", color=colour, markersize=4, label=label)
     finish(curves, ylabel="frequency of the mutant allele", ylim=(-0.02, 1.02))
     finish(times, xlabel="relative fitness at origin", ylabel="generations to fix")
     return figure
@@ -109,9 +114,10 @@ def muller(r: Results) -> Figure:
 
 
 def focal_site(r: Results) -> int:
-    """The slowest soft sweep, or else the slowest fixation, or else the allele that came nearest to one."""
+    """Choose the slowest soft sweep, or else the slowest fixation, or else the allele that came nearest to one."""
     if r.fixations.sizes["site"]:
-        return int(r.fixations.site[np.lexsort([r.fixations.time, r.fixations.n_origins > 1])[-1]])
+        kinds = r.fixations.kind.values
+        return int(r.fixations.site[np.lexsort([r.fixations.time, kinds != STANDING, kinds == SOFT])[-1]])
     return int(r.trends.frequency.values.max(axis=0).argmax())
 
 
@@ -157,6 +163,12 @@ def fitness_effects(r: Results) -> Figure:
         shares = r.effects.share.sel(effect=effect).where(enough)
         windows.plot(shares.window, shares.sel(kind="mutant"), "o-", color=colour, markersize=4, label=effect)
         windows.plot(shares.window, shares.sel(kind="clone"), ":", color=colour)
+    singles = r.shares_by_window.sel(mutations="one", effect="lethal")
+    singles = singles.isel(window=singles.n_births.values >= LEAST_BIRTHS)
+    if singles.sizes["window"]:
+        bars = [singles.share - singles.low, singles.high - singles.share]
+        look = {"color": "#333", "markersize": 3, "linewidth": 0.8, "label": "lethal, of single mutants"}
+        windows.errorbar(singles.window, singles.share, bars, fmt="s--", **look)
     finish(windows, xlabel="first generation of the window", ylabel="share of births", ylim=(-0.03, 1.03))
     _histogram(overall, {kind: r.effects["count"].sel(kind=kind).sum("window").values for kind in _KINDS})
     return figure
@@ -205,7 +217,8 @@ def traits(runs: Mapping[str, Results], names: tuple[str, ...]) -> Figure:
             text = plain(label) if axes is panel[0] else None
             look = {"color": f"C{number}", "label": text} if len(runs) > 1 else {}
             _series(axes, series, **look)
-        finish(axes, ylabel=LABELS[name])
+        from_consensus = name == "distance" and any(r.n_founding_genotypes > 1 for r in runs.values())
+        finish(axes, ylabel="sites from founders' consensus" if from_consensus else LABELS[name])
     return figure
 
 
@@ -219,7 +232,7 @@ def variation(r: Results) -> Figure:
 
 def epistasis(r: Results) -> Figure:
     figure, (pairs, overall) = panels(2, height=3.6)
-    coefficients, significant = r.epistasis.coefficient.values, r.epistasis.q.values < 0.05
+    coefficients, significant = r.epistasis.coefficient.values, r.epistasis.q.values < FDR
     tested = np.tri(len(coefficients), k=-1, dtype=bool) & np.isfinite(coefficients)
     if tested.any():
         limit = np.quantile(np.abs(coefficients[tested]), 0.98) + 1e-9

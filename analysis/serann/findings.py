@@ -1,104 +1,101 @@
 """A SeRANN run's findings in words, and beside the paper's."""
 
-import numpy as np
-
+from . import claims, sweeps
 from .effects import classes
-from .results import Results, correlation
+from .outcome import describe_outcome, describe_sharing
+from .results import LEAST_BIRTHS, START, Results
+from .uncertainty import number
 
-# Fewer mutant births than this say little about their effects.
-LEAST_BIRTHS = 20
+_TOPICS = (
+    claims.size,
+    claims.adaptation,
+    claims.fixation,
+    claims.diversity,
+    claims.mutation_by_site,
+    claims.mutators,
+    claims.mutagen,
+    claims.fitness_effects,
+    claims.epistasis,
+    claims.variation,
+)
+
+
+def measures(r: Results) -> list[claims.Row]:
+    """Set a run against every claim of the paper's results, as rows of (what, this run, the paper)."""
+    return [row for topic in _TOPICS for row in topic(r)]
 
 
 def findings(r: Results) -> list[str]:
-    t, study, fixed = r.trends, r.study, r.fixations
+    """Return the sentences that open a run's report."""
+    study = r.study
     lines = [
         f"{study.sizes['individual']:,} networks evolved for {study.sizes['generation']:,} generations, "
         f"through {study.sizes['variant']:,} genotypes and {study.sizes['phenotype']:,} sources."
     ]
+    if r.n_founding_genotypes > 1:
+        lines.append(
+            f'The founders had {r.n_founding_genotypes:,} different genotypes. Here "mutant allele" means the one that '
+            "was rarer among them, and the winning founder is the one from which the final dominant genotype descends."
+        )
+    lines += describe_sharing(study)
     if ended := study.attrs["progress"]["ended"]:
         lines.append(ended)
-    if not t.viable.any():
+    if not r.trends.viable.any():
         return lines
     if (imposed := study.attrs["settings"]["development"]["mutation_rate"]) != "replicated":
         lines.append(f"This is a control: mutation was imposed at {imposed:g} a genome, so its rate could not evolve.")
-    rate, fitness, weight = (r.ends(t[name]) for name in ("mutation_rate", "fitness", "loss_weight"))
-    lines += [
-        f"The mutation rate went from {rate[0]:.2g} a genome in the founders to {rate[1]:.2g} at the end, "
-        f"and loss_weight from {weight[0]:.2f} to {weight[1]:.2f}.",
-        f"Mean fitness went from {fitness[0]:.2f} to {fitness[1]:.2f}. It was lowest, at {float(t.fitness.min()):.2f}, "
-        f"in generation {int(t.fitness.argmin('generation'))}.",
-    ]
-    if count := fixed.sizes["site"]:
-        lines.append(
-            f"Mutant alleles that reached 90%: {count}. Of those, {int(fixed.synonymous.sum())} were synonymous, "
-            f"{int((fixed.n_origins > 1).sum())} had several origins, and {int(fixed.lost.sum())} were later lost."
+    return [*lines, *course(r), *_fixations(r), *_fitness_effects(r)]
+
+
+def course(r: Results) -> list[str]:
+    """Say how fitness and the mutation rate changed, and whether the run melted down or froze."""
+    if not r.trends.viable.any():
+        return ["No founder was viable."]
+
+    def change(name: str, style: str) -> str:
+        founders, start, end = (
+            number(claims.level(r, name, period).value, style) for period in ("founders", "start", "end")
         )
-    else:
-        lines.append("No mutant allele reached 90%.")
-    births = r.effects["count"].sum("window")
-    if (mutants := int(births[0].sum())) >= LEAST_BIRTHS:
-        lethal, neutral = (classes(births).sel(effect=name).values for name in ("lethal", "nearly neutral"))
-        noise = f" Training noise alone leaves {neutral[1]:.0%} of clones nearly neutral." * bool(births[1].any())
-        lines.append(
-            f"Of {mutants:,} mutant births, {lethal[0]:.0%} were lethal and {neutral[0]:.0%} nearly neutral.{noise}"
-        )
-    return lines
+        if r.study.sizes["generation"] <= START:
+            return f"{founders} in the founders and {end} at the end"
+        return f"{founders} in the founders, {start} over the first {START} generations, and {end} at the end"
 
-
-def measures(r: Results) -> list[tuple[str, str, str]]:
-    """(What, this run, the paper's main experiment)."""
-    t, fixed, kinds = r.trends, r.fixations, r.mutators.kind
-    births = r.effects["count"].sel(kind="mutant").sum("ratio")
-    lethal = r.effects.share.sel(kind="mutant", effect="lethal").values[births >= LEAST_BIRTHS]
-    tested = r.epistasis.coefficient.values[np.tril_indices(r.study.sizes["site"], -1)]
-    tested, significant = tested[np.isfinite(tested)], int((r.epistasis.q < 0.05).sum()) // 2
-    spread, busiest = r.variation, np.argsort(-r.site_rates.rate.values, kind="stable")[:3]
-    mutagen = "no assay" if r.mutagen is None else f"{float(r.mutagen.fold):.2g}-fold (P = {float(r.mutagen.p):.1g})"
-
-    def change(name: str, style: str = ".2f", kind: str | None = None) -> str:
-        return "{:{style}} to {:{style}}".format(*r.ends(t[name].sel(kind=kind) if kind else t[name]), style=style)
-
-    rows = [
-        (
-            "Population x generations",
-            f"{r.study.sizes['individual']:,} x {r.study.sizes['generation']:,}",
-            "1,000 x 6,000",
-        ),
-        ("Mutation rate, start to end", change("mutation_rate", ".2g"), "7 to 0.04"),
-        ("Variance over mean of mutations", change("dispersion", ".2g"), "1.5 to 1"),
-        ("Mean fitness", change("fitness"), "rose"),
-        ("Robustness", change("robustness", kind="mutant"), "rose"),
-        ("The same between clones", change("robustness", kind="clone"), "not given"),
-        ("Robustness against fitness, r", f"{correlation(t.robustness.sel(kind='mutant'), t.fitness):.2f}", "positive"),
-        ("Fixations (synonymous)", f"{fixed.sizes['site']} ({int(fixed.synonymous.sum())})", "24 (8)"),
-        ("Time to fix against fitness, r", f"{correlation(fixed.time, fixed.relative_fitness):.2f}", "-0.6"),
-        ("Soft sweeps; fixed and then lost", f"{int((fixed.n_origins > 1).sum())}; {int(fixed.lost.sum())}", "some; 1"),
-        ("Genotypes for each source", f"{r.study.sizes['variant'] / r.study.sizes['phenotype']:.2f}", "1.22"),
-        (
-            "Genotype richness, peak to end",
-            f"{int(t.genotype_richness.max())} to {r.ends(t.genotype_richness)[1]:.0f}",
-            "fell, staying over 40",
-        ),
-        (
-            "Lethal mutants, first to last window",
-            f"{lethal[0]:.0%} to {lethal[-1]:.0%}" if len(lethal) else "-",
-            "fell",
-        ),
-        ("Most mutable sites", ", ".join(map(str, busiest)) if r.site_rates.rate.any() else "-", "0 and 99, the ends"),
-        (
-            "Mutators; anti-mutators",
-            f"{int((kinds == 'mutator').sum())}; {int((kinds == 'anti-mutator').sum())}",
-            "both",
-        ),
-        ("Epistatic pairs, at an FDR of 5%", f"{significant:,} of {len(tested):,}", "common"),
-        ("Positive interactions", f"{(tested > 0).mean():.0%}" if len(tested) else "-", "about half"),
-        ("SD of fertility between clones, median", f"{_median(spread.sd_fertility.values):.3f}", "0.001 to 0.02"),
-        ("SD of survival between clones, median", f"{_median(spread.sd_survival_rate.values):.3f}", "0.09"),
-        ("SD of fertility against fitness, r", f"{correlation(spread.sd_fertility, spread.mean_fitness):.2f}", "0.52"),
-        ("Mutation rate on random images", mutagen, "2.3-fold"),
+    fitness = r.trends.fitness
+    return [
+        *describe_outcome(r.study, r.trends),
+        f"Mean fitness was {change('fitness', '.2f')}. It was lowest, at {float(fitness.min()):.2f}, "
+        f"in generation {int(fitness.argmin('generation'))}.",
+        f"The mutation rate per genome was {change('mutation_rate', '.2g')}.",
+        f"Mean loss_weight was {change('loss_weight', '.2f')}.",
     ]
-    return [(name, "-" if "nan" in ours else ours, theirs) for name, ours, theirs in rows]
 
 
-def _median(values: np.ndarray) -> float:
-    return float(np.median(values)) if len(values) else np.nan
+def _fixations(r: Results) -> list[str]:
+    new, lines = r.new_fixations, []
+    if standing := r.fixations.sizes["site"] - new.sizes["site"]:
+        lines.append(f"Alleles that founders already carried, and that reached 90% with their descendants: {standing}.")
+    if not new.sizes["site"]:
+        return [*lines, "No new mutant allele reached 90%." if standing else "No mutant allele reached 90%."]
+    pressure, soft, hard = (int((new.kind == kind).sum()) for kind in (sweeps.PRESSURE, sweeps.SOFT, sweeps.HARD))
+    return [
+        *lines,
+        f"New mutant alleles that reached 90%: {new.sizes['site']}. Separate events: {len(set(new.event.values))}. "
+        f"Alleles fixed by mutation pressure: {pressure}; in soft sweeps: {soft}; in hard sweeps: {hard}. "
+        f"Synonymous: {int(new.synonymous.sum())}. Later lost: {int(new.lost.sum())}.",
+    ]
+
+
+def _fitness_effects(r: Results) -> list[str]:
+    mutants, singles = r.shares.sel(mutations="any"), r.shares.sel(mutations="one")
+    if mutants.n_births < LEAST_BIRTHS:
+        return []
+    lethal, neutral = (float(mutants.share.sel(effect=name)) for name in ("lethal", "nearly neutral"))
+    line = f"Of {int(mutants.n_births):,} mutant births, {lethal:.0%} were lethal and {neutral:.0%} nearly neutral."
+    if singles.n_births >= LEAST_BIRTHS:
+        lethal = float(singles.share.sel(effect="lethal"))
+        line += f" Of the {int(singles.n_births):,} with a single mutation, {lethal:.1%} were lethal."
+    clones = r.effects["count"].sel(kind="clone").sum("window")
+    if clones.any():
+        neutral = float(classes(clones).sel(effect="nearly neutral"))
+        line += f" Training noise alone leaves {neutral:.0%} of clones nearly neutral."
+    return [line]

@@ -8,57 +8,70 @@ import xarray
 from ..page import Chapter, Section
 from . import figures
 from .catalogue import study
-from .findings import findings, measures
+from .claims import Row, mutagen
+from .findings import course, findings, measures
+from .outcome import describe_sharing, end_length
 from .results import Results
+from .sweeps import PRESSURE
 from .trends import adaptation, diversity
+from .uncertainty import Estimate, number
 
 _MOST_ROWS = 40
+_HOW_TO_READ = (
+    "Brackets hold 95% intervals within one run, which allow for neighbouring generations being alike and for births "
+    "that share genotypes. A figure without one is an exact count, or rests on too little. The end is the last tenth "
+    "of the run, and the transient its first fifth or first 15 generations. Alleles that fix together are one event. "
+    "A window is a sixth of the run; those with under 20 births are left out."
+)
 
 
 def chapters(archives: Mapping[str, xarray.DataTree]) -> list[Chapter]:
+    """Return a chapter on each archive, after one that compares them if there are several."""
     runs = {name: Results.of(archive) for name, archive in archives.items()}
-    return [*([_comparison(runs)] if len(runs) > 1 else []), *(_chapter(name, r) for name, r in runs.items())]
+    tables = {name: measures(r) for name, r in runs.items()}
+    own = [_chapter(name, r, tables[name]) for name, r in runs.items()]
+    return [_comparison(runs, tables), *own] if len(runs) > 1 else own
 
 
 def headline(archive: xarray.DataTree) -> dict[str, float]:
     """Means over the last tenth of the run."""
     run = study(archive)
-    end = xarray.merge([adaptation(run), diversity(run)]).tail(generation=max(1, run.sizes["generation"] // 10))
+    end = xarray.merge([adaptation(run), diversity(run)]).tail(generation=end_length(run.sizes["generation"]))
     names = ("fitness", "mutation_rate", "fertility", "loss_weight", "distance", "genotype_richness")
     means = end[list(names)].compute().mean()
     return {f"{figures.LABELS[name]}, at the end": float(means[name]) for name in names}
 
 
-def _comparison(runs: Mapping[str, Results]) -> Chapter:
-    columns = [measures(r) for r in runs.values()]
-    table = [("", *runs), *((row[0][0], *(ours for _, ours, _ in row)) for row in zip(*columns, strict=True))]
+def _comparison(runs: Mapping[str, Results], tables: Mapping[str, list[Row]]) -> Chapter:
+    table = [("", *runs, "Shvartzman & Ram")]
+    for rows in zip(*tables.values(), strict=True):
+        what, _, theirs = rows[0]
+        table.append((what, *(ours for _, ours, _ in rows), theirs))
     names = ("fitness", "mutation_rate", "robustness", "loss_weight", "distance", "genotype_richness")
-    lines = [f"{name}: {' '.join(findings(r)[1:3])}" for name, r in runs.items()]
-    return Chapter("SeRANN runs compared", lines, [Section("Side by side", "", figures.traits(runs, names), table)])
+    lines = [f"{name}: {' '.join(course(r) + describe_sharing(r.study))}" for name, r in runs.items()]
+    section = Section("Side by side", _HOW_TO_READ, figures.traits(runs, names), table)
+    return Chapter("SeRANN runs compared", lines, [section])
 
 
-def _chapter(name: str, r: Results) -> Chapter:
+def _chapter(name: str, r: Results, table: list[Row]) -> Chapter:
     title, steps = f"Self-replicating neural networks: {name}", r.descent.sizes["step"]
     if not r.trends.viable.any():
-        return Chapter(
-            title, findings(r), [Section("The ancestor", "", table=[["Source"], [r.descent.source[0].item()]])]
-        )
+        heading = "The ancestor" if r.n_founding_genotypes == 1 else "One of the founders"
+        return Chapter(title, findings(r), [Section(heading, "", table=[["Source"], [r.descent.source[0].item()]])])
+    roots = ""
+    if r.n_founding_genotypes > 1:
+        roots = " The outermost are the founders with most descendants, and white is the other founders' lines."
     sections = [
         Section(
             "Muller plot",
             "Each colour is one of the largest clones: a mutant and its unmutated descendants, with any smaller "
-            "clones that came from them. It lies within the clone that it arose in.",
+            "clones that came from them. It lies within the clone that it arose in." + roots,
             figures.muller(r),
         ),
         Section(
-            "The ancestor and the final dominant network",
+            f"The {r.ancestor_name} and the final dominant network",
             "Orange layers see only the image, and blue ones only the genotype. Traits are the genotype's means.",
-            figures.networks(r, {"Ancestor": 0, "Final dominant": steps - 1}),
-        ),
-        Section(
-            "Beside the paper",
-            '"The end" is the last tenth of the run. Windows with under 20 mutant births are left out.',
-            table=[("", "This run", "Shvartzman & Ram"), *measures(r)],
+            figures.networks(r, {r.ancestor_name.capitalize(): 0, "Final dominant": steps - 1}),
         ),
         Section(
             "Fig 2. Adaptation",
@@ -69,10 +82,9 @@ def _chapter(name: str, r: Results) -> Chapter:
         ),
         Section(
             "Fig 3. Allele frequencies and fixations",
-            "Grey alleles never reached 90%. An allele's origin is the mutation from which most of its carriers then "
-            f"descended. Fitness is from {r.fixations.basis}.",
+            _about_fixations(r),
             figures.alleles(r),
-            _fixations(r.fixations),
+            _fixations(r.new_fixations),
         ),
     ]
     if r.trends.frequency.any():
@@ -87,7 +99,9 @@ def _chapter(name: str, r: Results) -> Chapter:
         Section(
             "Fig 6. The distribution of fitness effects",
             f"From {r.effects.basis}. Nearly neutral is from 0.89 to 1.05 of the parent's fitness. Dotted lines and "
-            "the outline are the same measure between clones, which is training noise. The last bar is open.",
+            "the outline are the same measure between clones, which is training noise. The last bar is open. "
+            "Births with fewer mutations are lethal less often, so only the single mutants, with their 95% intervals, "
+            "show whether mutations themselves became milder.",
             figures.fitness_effects(r),
         ),
         *_assayed(r),
@@ -108,8 +122,10 @@ def _chapter(name: str, r: Results) -> Chapter:
         ),
         Section(
             "Phenotypic variation",
-            f"The spread between trainings of each genotype that has at least five, from {r.variation.basis}.",
+            f"The spread between trainings of each genotype that has at least five, from {r.variation.basis}. "
+            "P is that of a permutation test, and the interval comes from resampling sources.",
             figures.variation(r),
+            _variation(r.variation_test),
         ),
         Section(
             "Epistasis",
@@ -118,6 +134,7 @@ def _chapter(name: str, r: Results) -> Chapter:
             "takes related genotypes as independent, so shared descent can pass for an interaction.",
             figures.epistasis(r),
         ),
+        *_two_sites(r.two_sites),
         Section(
             "The line of descent",
             f"The {steps - 1:,} changes of genotype from a founder to the final dominant one"
@@ -125,6 +142,7 @@ def _chapter(name: str, r: Results) -> Chapter:
             + f". Means are from {r.descent.basis}.",
             table=_descent(r.descent),
         ),
+        Section("Beside the paper", _HOW_TO_READ, table=[("", "This run", "Shvartzman & Ram"), *table]),
     ]
     return Chapter(title, findings(r), sections)
 
@@ -136,17 +154,65 @@ def _assayed(r: Results) -> list[Section]:
         sections.append(Section("Every single-bit mutant", text, figures.scans(r)))
     if r.mutagen is None:
         return [Section("Random images as mutagens", 'This takes an assay, which the command "evolarium assay" adds.')]
-    text = f"Means of {r.mutagen.sizes['assayed']:,} genotypes, from the assay."
-    return [*sections, Section("Random images as mutagens", text, figures.mutagen(r.mutagen))]
+    text = f"Means of {r.mutagen.sizes['assayed']:,} genotypes, from the assay. The tests count each source once."
+    table = [("", "This run", "Shvartzman & Ram"), *mutagen(r)]
+    return [*sections, Section("Random images as mutagens", text, figures.mutagen(r.mutagen), table)]
+
+
+def _about_fixations(r: Results) -> str:
+    text = "Grey alleles never reached 90%."
+    if r.new_fixations.sizes["site"] < r.fixations.sizes["site"]:
+        text += " Green ones came from a founder, and the rest of this section leaves them out."
+    text += " An allele's origin is the mutation from which most of its carriers then descended."
+    if (r.fixations.kind == PRESSURE).any():
+        text += " Hollow points fixed by mutation pressure: new mutations supplied at least half of their rise."
+    if r.new_fixations.sizes["site"] > _MOST_ROWS:
+        text += f" The table has the first {_MOST_ROWS}."
+    return f"{text} Fitness is from {r.fixations.basis}."
 
 
 def _fixations(fixed: xarray.Dataset) -> list[list[str]]:
     rows = []
-    for row in fixed.to_dataframe().reset_index().to_dict("records"):
-        notes = ["synonymous"] * row["synonymous"] + [f"hitchhiked with {row['swept_with']}"] * row["hitchhiker"]
-        counts = [f"{row[name]:,}" for name in ("site", "origin", "fixed", "n_origins", "n_arisen")]
-        rows.append([*counts, f"{row['relative_fitness']:.3f}", ", ".join(notes + ["later lost"] * row["lost"])])
-    return [["Site", "Origin", "Fixed", "Origins", "Times arisen", "Relative fitness", ""], *rows] if rows else []
+    for row in fixed.isel(site=slice(_MOST_ROWS)).to_dataframe().reset_index().to_dict("records"):
+        notes = [row["kind"]]
+        if row["synonymous"]:
+            notes.append("synonymous")
+        if row["hitchhiker"]:
+            notes.append(f"hitchhiked with {row['swept_with']}")
+        if row["lost"]:
+            notes.append("later lost")
+        counts = [f"{row[name]:,}" for name in ("site", "event", "origin", "fixed", "n_origins", "n_arisen")]
+        rows.append([*counts, number(row["relative_fitness"], ".3f"), ", ".join(notes)])
+    head = ["Site", "Event", "Origin", "Fixed", "Origins", "Times arisen", "Relative fitness", ""]
+    return [head, *rows] if rows else []
+
+
+def _variation(test: xarray.Dataset) -> list[list[str]]:
+    rows = []
+    for row in test.to_dataframe().reset_index().dropna(subset="r").to_dict("records"):
+        r = Estimate(row["r"], row["low"], row["high"])
+        rows.append([row["trait"].replace("_", " "), f"{r:.2f}", number(row["p"], ".2g")])
+    return [["SD of", "Correlation with fitness", "P"], *rows] if rows else []
+
+
+def _two_sites(pair: xarray.Dataset | None) -> list[Section]:
+    if pair is None:
+        return []
+    rows = [["Alleles", "Genotypes", "Trainings", "Fertility", "Mutation rate", "Survival", "Fitness"]]
+    for name in pair.combination.values:
+        own = pair.sel(combination=name)
+        cells = [str(name), f"{int(own.n_genotypes):,}", f"{int(own.n_trainings):,}"]
+        for trait in ("fertility", "mutation_rate", "survival_rate", "fitness"):
+            mean, error = number(float(own[trait]), ".3f"), float(own[f"{trait}_error"])
+            cells.append(f"{mean} ± {error:.3f}" if np.isfinite(error) else mean)
+        rows.append(cells)
+    verdict = "There is sign epistasis: one" if pair.sign_epistasis else "No sign epistasis is shown: neither"
+    text = (
+        f"This is {pair.chosen}; w is wild type and m is mutant. Means and standard errors are over genotypes, from "
+        f"{pair.basis}. {verdict} allele's effect on fitness reverses with the other site, at P < 0.05 on both "
+        "backgrounds. The genotypes differ at other sites too, and the pair was chosen after the fact."
+    )
+    return [Section(f"Sites {int(pair.site[0])} and {int(pair.site[1])}", text, table=rows)]
 
 
 def _mutators(steps: xarray.Dataset) -> list[list[str]]:

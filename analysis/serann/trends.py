@@ -12,7 +12,9 @@ def adaptation(study: xarray.Dataset) -> xarray.Dataset:
     """Means by generation (Fig 2). `fitness` and `viable` are over everyone, and the traits over the living.
 
     `mutation_rate` is over all potential offspring. `dispersion` is the variance over the mean of the mutations
-    that the generation was born with, which is 1 if they are Poisson. `distance` is from the ancestor, in sites.
+    that the generation was born with, which is 1 if they are Poisson. One mutator's offspring can make it ten times
+    that, so summarise it by its median. `distance` is from the ancestor, in sites, or from the founders' consensus
+    if they differ. Every individual counts, whether or not it shared its training.
     """
     living = study.viable
     traits = ("fertility", "survival_rate", "mutation_rate", "loss_weight", "n_parameters")

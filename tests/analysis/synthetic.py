@@ -10,16 +10,19 @@ from evolarium.model import serann
 from tests.model.serann import sources
 
 RIBOSOME = serann.Ribosome.default()
-SETTINGS = experiments.load("serann-demo").settings
+SETTINGS = experiments.load("serann-small").settings
 ANCESTOR = RIBOSOME.genotype_of(sources.ANCESTOR)
 
 
-def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
+def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0, share_trained=1):
     """`develop(alleles, rng)` gives fertility (0 for the dead), survival rate and mutation rate.
-    `breed(generation, fertility, mutation rate, rng)` gives the next generation's parents and flipped sites."""
+    `breed(generation, fertility, mutation rate, rng)` gives the next generation's parents and flipped sites.
+    With `share_trained` below 1, a genotype's first individual and that share of its later ones are trained, and the
+    rest reuse its latest training."""
     rng, known, phenotypes, rows = np.random.default_rng(seed), {}, {}, []
     genotypes, parents, flips = np.resize(founders, (size, 100)), np.full(size, -1), np.zeros((size, 100), bool)
     settings = SETTINGS.model_dump() | {"population": size, "generations": generations}
+    settings["clones"], latest = "shared" if share_trained < 1 else "trained", {}
     attributes = {"system": "serann", "numerics_version": 1, "seed": seed, "settings": settings}
     with writing(path) as archive:
         archive.declare(VARIABLES, {"individual": size, "site": 100})
@@ -37,9 +40,14 @@ def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
                     key: phenotypes.setdefault(text, len(phenotypes)) for key, text in zip(new, decoded, strict=True)
                 }
             fertility, survival, rate = np.broadcast_arrays(*develop(genotypes ^ ANCESTOR, rng), np.zeros(size))[:3]
+            trained = np.ones(size, bool)
+            if share_trained < 1:
+                trained = rng.random(size) < share_trained
+                fertility, survival, rate = _reuse(keys, trained, np.column_stack([fertility, survival, rate]), latest)
             viable = fertility > 0
             row = {"generation": generation, "genotype": genotypes, "parent": parents, "n_mutations": flips.sum(axis=1)}
             row |= {"phenotype_id": [known[key] for key in keys], "viable": viable, "fertility": fertility}
+            row["trained"] = trained
             traits = {"survival_rate": survival, "mutation_rate": rate, "loss_weight": 0.2}
             row |= {name: np.where(viable, value, np.nan) for name, value in traits.items()}
             parents, flips = breed(generation, fertility, rate, rng)
@@ -54,6 +62,16 @@ def write(path, size, generations, develop, breed, founders=ANCESTOR, seed=0):
         progress = {"done": generations, "total": generations, "unit": "generations", "line": "", "ended": None}
         archive.commit({"source": list(phenotypes)}, {"progress": progress})
     return path
+
+
+def _reuse(keys, trained, traits, latest):
+    """Give the untrained their genotype's latest traits. One whose genotype has none is marked as trained."""
+    for index, key in enumerate(keys):
+        if trained[index] or key not in latest:
+            trained[index], latest[key] = True, traits[index]
+    return np.transpose(
+        [own if is_own else latest[key] for key, is_own, own in zip(keys, trained, traits, strict=True)]
+    )
 
 
 def wright_fisher(site_shares, selection=1):

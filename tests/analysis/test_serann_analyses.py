@@ -1,11 +1,13 @@
 """Each analysis recovers what was planted in a synthetic archive."""
 
 import shutil
+import tomllib
 from itertools import combinations
 
 import dask
 import numpy as np
 import pytest
+import scipy
 import statsmodels.api as sm
 import xarray
 from scipy.spatial.distance import pdist
@@ -13,6 +15,7 @@ from statsmodels.stats.multitest import multipletests
 
 import evolarium
 from evolarium.analysis import serann
+from evolarium.analysis.serann.summary import describe_screen
 from evolarium.archive import writer
 from tests.analysis.synthetic import ANCESTOR, RIBOSOME, add_assay, wright_fisher, write
 
@@ -235,6 +238,8 @@ def test_sweeps_their_origins_and_a_hitchhiker(swept):
         "n_origins": [1, 1, 2],
         "n_arisen": [1, 1, 3],
         "lost": [False] * 3,
+        "kind": ["hard sweep", "hard sweep", "soft sweep"],
+        "event": [0, 0, 1],
     }
     found = serann.fixations(study)
     assert {name: found[name].values.tolist() for name in expected} == expected
@@ -265,3 +270,134 @@ def test_the_screen_ranks_founders_by_living_descendants(tmp_path):
     ranking = serann.ancestors(serann.study(evolarium.open(path)))
     assert ranking.variant.values.tolist() == [2, 1, 0]
     assert (ranking.descendants.sum(), ranking.total[-1]) == (90, 0)
+
+    winner = describe_screen(serann.study(evolarium.open(path))).split("takes it:\n\n")[1]
+    assert tomllib.loads(winner) == {"ancestors": ["".join(map(str, founders[2]))]}
+    assert [line[2:] for line in winner.split("\n")[:-1]] == RIBOSOME.decode(founders)[2].split("\n")
+
+
+def test_mutation_pressure_is_not_a_soft_sweep(tmp_path):
+    def develop(alleles, rng):
+        return 0.9, 1, np.where(alleles[:, HOT], 0, 0.5)
+
+    path = write(tmp_path, 100, 12, develop, wright_fisher(np.arange(100) == HOT))
+    found = serann.fixations(serann.study(evolarium.open(path))).squeeze()
+    assert (found.site, found.kind) == (HOT, "mutation pressure") and found.n_origins > 10
+    assert float(found.by_mutation) == pytest.approx(1, abs=0.2)
+
+
+def test_a_diverse_start_sorts_the_founders_alleles_and_roots_the_winner(tmp_path):
+    """Every offspring is a mutant, so the winning founder has no more unmutated descendants than any other."""
+    founders = ANCESTOR ^ np.eye(100, dtype=np.uint8)[20:60]
+
+    def breed(generation, fertility, rate, rng):
+        return np.full(40, 30), np.eye(100, dtype=bool)[60:]
+
+    study = serann.study(evolarium.open(write(tmp_path, 40, 2, lambda a, rng: (0.9, 1, 1.0), breed, founders)))
+    found = serann.fixations(study)
+    assert (found.site.values.tolist(), found.kind.values.tolist()) == ([50], ["standing variation"])
+    clones = serann.clones(study, most=2)
+    np.testing.assert_array_equal(clones.frequency.sel(clone=clones.variant == 30).squeeze(), [1 / 40, 1])
+
+
+def test_lethality_of_single_mutants_stays_as_the_mutation_rate_falls(tmp_path):
+    """A fifth of the sites are lethal throughout, while the mutation rate falls from 4 to 0.5."""
+
+    def breed(generation, fertility, rate, rng):
+        return wright_fisher(np.full(100, 0.01))(
+            generation, fertility, np.full(200, 4 if generation < 10 else 0.5), rng
+        )
+
+    path = write(tmp_path, 200, 21, lambda alleles, rng: (0.9 * ~alleles[:, :20].any(axis=1), 1, 1.0), breed)
+    study = serann.study(evolarium.open(path))
+    lethal = serann.effect_shares(serann.mutant_births(study), windows=2).sel(effect="lethal")
+    anys, singles = lethal.sel(mutations="any"), lethal.sel(mutations="one")
+    assert anys.low[0] > anys.high[1] and anys.mean_mutations[0] > 3 * anys.mean_mutations[1]
+    assert (singles.low < 0.2).all() and (singles.high > 0.2).all()
+    assert singles["count"].sum() == ((study.n_mutations == 1) & ~study.viable).sum()
+
+
+def test_the_shares_of_effects_agree_with_their_histogram(study):
+    shares = serann.effect_shares(serann.mutant_births(study), windows=7)
+    for mutations, single in (("any", False), ("one", True)):
+        expected = serann.fitness_effects(study, 7, single).share.sel(kind="mutant", drop=True)
+        xarray.testing.assert_allclose(shares.share.sel(mutations=mutations, drop=True), expected.compute())
+
+
+def catalogue(alleles, **traits):
+    """A study that has only its catalogue, with ten trainings of each genotype and a source of its own."""
+    count = len(alleles)
+    tens = dict.fromkeys(["n_trainings", "n_viable", "n_individuals"], 10)
+    columns = tens | {"n_assay_trainings": 0, "variant_phenotype": np.arange(count)} | traits
+    study = xarray.Dataset({name: ("variant", np.broadcast_to(each, count)) for name, each in columns.items()})
+    return study.assign(variant_genotype=(("variant", "site"), alleles), ancestral=("site", 0 * alleles[0]))
+
+
+def test_shuffling_removes_epistasis():
+    rng = np.random.default_rng(0)
+    alleles = rng.integers(2, size=(2000, 12))
+    # The square of a sum makes every pair interact positively.
+    study = catalogue(alleles, mean_fertility=0.005 * (alleles.sum(axis=1) - 6) ** 2)
+    found, null = serann.epistasis(study), serann.shuffled_epistasis(study, 40)
+    assert found.n_tested == 66 and found.positive > 0.85 > null.positive.max()
+    assert float(null.positive.mean()) == pytest.approx(0.5, abs=0.03) and (null.n_significant == 0).mean() > 0.85
+
+    shuffled = study.assign(mean_fertility=("variant", np.random.default_rng(0).permutation(study.mean_fertility)))
+    assert serann.epistasis(shuffled).positive == null.positive[0]
+
+
+@pytest.mark.parametrize(("both", "sign"), [(0.4, True), (0.95, False)])
+def test_two_sites(both, sign):
+    rng = np.random.default_rng(0)
+    alleles = rng.integers(2, size=(200, 5))
+    combination = 2 * alleles[:, 3] + alleles[:, 1]
+    planted = np.array([0.6, 0.7, 0.8, both])
+    fitness = planted[combination] + rng.normal(0, 0.02, 200)
+    rates = {"mean_survival_rate": np.where(np.arange(200) < 9, np.nan, 0.5), "mean_mutation_rate": combination}
+    study = catalogue(alleles, mean_fitness=fitness, mean_fertility=0.9, **rates)
+
+    table = serann.two_sites(study, 3, 1)
+    groups = [fitness[combination == each] for each in range(4)]
+    assert table.combination.values.tolist() == ["w3/w1", "w3/m1", "m3/w1", "m3/m1"]
+    assert table.sign_epistasis == sign and (table.n_trainings == 10 * np.bincount(combination)).all()
+    np.testing.assert_allclose([table.mutation_rate, table.survival_rate], [range(4), [0.5] * 4])
+    np.testing.assert_allclose(table.fitness_error, [scipy.stats.sem(group) for group in groups])
+    np.testing.assert_allclose(table.effect, [[0.2, both - 0.7], [0.1, both - 0.8]], atol=0.015)
+    expected = scipy.stats.ttest_ind(groups[3], groups[2], equal_var=False).pvalue
+    np.testing.assert_allclose(table.p.sel(site=1, background="mutant"), expected, rtol=1e-4)
+
+    lacking = serann.two_sites(study.isel(variant=combination < 3), 3, 1)
+    assert not lacking.sign_epistasis and lacking.fitness[3].isnull()
+    for sites, message in (((1, 1), "must differ"), ((1, 5), "no site 5")):
+        with pytest.raises(ValueError, match=message):
+            serann.two_sites(study, *sites)
+
+
+def test_variation_against_fitness_agrees_with_scipy():
+    rng = np.random.default_rng(0)
+    fitness = rng.uniform(0.5, 0.9, 60)
+    spreads = {"sd_fertility": 0.02 * fitness + rng.normal(0, 0.001, 60), "sd_survival_rate": rng.uniform(0, 0.2, 60)}
+    study = catalogue(np.zeros((60, 2)), mean_fitness=fitness, sd_mutation_rate=0, **spreads)
+    found = serann.variation_against_fitness(study)
+    method = scipy.stats.PermutationMethod(9999, rng=rng)
+    expected = [scipy.stats.pearsonr(spread, fitness, method=method) for spread in spreads.values()]
+    np.testing.assert_allclose(found.r, [each.statistic for each in expected])
+    np.testing.assert_allclose(found.p, [each.pvalue for each in expected], atol=0.03)
+    assert found.p[0] == 1e-4 and found.low[0] > 0.8 and found.low[1] < 0 < found.high[1]
+    xarray.testing.assert_identical(found, serann.variation_against_fitness(study))
+
+
+def test_the_mutagen_effect_goes_with_accuracy_and_counts_a_source_once():
+    rng = np.random.default_rng(0)
+    accuracy, rate = rng.uniform(0.7, 0.95, 20), rng.uniform(0.1, 0.2, 20)
+    on_noise = rate + accuracy + rng.normal(0, 0.1, 20)
+    columns = {"fertility": accuracy, "mutation_rate": rate, "mutation_rate_on_noise": on_noise, "viable": rate > 0}
+    assay = xarray.Dataset({name: (("assayed", "training"), each[:, None]) for name, each in columns.items()})
+    assay = assay.assign(source_hash=("assayed", np.arange(20))).isel(assayed=[*range(20), *[0] * 30])
+
+    found, expected = serann.mutagen_effect(assay), scipy.stats.pearsonr(on_noise - rate, accuracy)
+    np.testing.assert_allclose(
+        [found.r, found.r_p, found.r_low, found.r_high, found.p],
+        [*expected, *expected.confidence_interval(), scipy.stats.ttest_rel(on_noise, rate).pvalue],
+    )
+    assert found.n_sources == 20 and found.fold_low < on_noise.sum() / rate.sum() < found.fold_high

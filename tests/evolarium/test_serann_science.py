@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import tomllib
 
 import alifedata_phyloinformatics_convert as apc
 import numpy as np
@@ -96,7 +97,9 @@ def test_the_screen_prints_a_viable_winner(tmp_path):
     options = tiny(tmp_path, ranks=1, population=4, generations=2)[2:]
     printed = command(["ancestors", "--candidates=3", *options]).stdout
     assert len(re.findall(r"^ +\d +\d +\d+ +\d+ ", printed, re.MULTILINE)) == 3
-    assert serann.is_viable(printed.split('"""')[1])
+    (winner,) = tomllib.loads(printed.split("takes it:")[1])["ancestors"]
+    ribosome = serann.Ribosome(evolarium.open(tmp_path)["ribosome/file"].values.tobytes())
+    assert serann.is_viable(ribosome.decode([ribosome.read_bits(winner)])[0])
 
 
 def test_other_images_with_mutation_imposed(tmp_path):
@@ -139,7 +142,7 @@ def test_a_measure_that_stops_early_is_not_given_for_the_end(tmp_path):
         return 0.9, 1, np.where(alleles.any(axis=1), 0.0, 5.0)
 
     write(tmp_path, 10, 30, develop, wright_fisher(np.full(100, 0.01)))
-    assert {name: ours for name, ours, _ in measures(Results.of(evolarium.open(tmp_path)))}["Robustness"] == "-"
+    assert {name: ours for name, ours, _ in measures(Results.of(evolarium.open(tmp_path)))}["Robustness, end"] == "-"
 
 
 def test_runs_are_compared_and_figures_saved(run, tmp_path):
