@@ -6,11 +6,12 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from evolarium.drivers.serann.variables import assay_variables
+from evolarium.drivers.serann.variables import INHERITED, assay_variables
 from evolarium.experiments import toml_value
 
 PAGES = sorted(Path(__file__).parent.glob("*.md"))
 _LIMITS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
+_GROUPS = {"assay": assay_variables("assay"), "inherited": INHERITED}
 
 
 def module(system, name):
@@ -20,7 +21,7 @@ def module(system, name):
 def variables(system):
     """One row for each declaration. A variable that all five of GRN's groups share loses its group."""
     groups = {}
-    for v in assay_variables("assay") if system == "assay" else module(system, "variables").VARIABLES:
+    for v in _GROUPS.get(system) or module(system, "variables").VARIABLES:
         groups.setdefault((v.name.rpartition("/")[2], v.dimensions, v.dtype, v.description), []).append(v.name)
     yield from ("| Variable | Dimensions | Type | Meaning |", "| --- | --- | --- | --- |")
     for (name, dimensions, dtype, description), names in groups.items():

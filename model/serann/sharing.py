@@ -60,7 +60,7 @@ class Ledger:
         """Enter a generation's (individual, site) genotypes, and give the training of each individual."""
         keys = [row.tobytes() for row in np.packbits(genotypes, axis=1)]
         for key in dict.fromkeys(keys):
-            self.clones[key] = self.clones.pop(key, None) or Clone()
+            self.clones[key] = self.clones.pop(key, Clone())
         for key in list(self.clones)[: -REMEMBERED * len(keys)]:
             del self.clones[key]
         return [self.clones[key].admit(Training(generation, index)) for index, key in enumerate(keys)]

@@ -46,26 +46,32 @@ class Trainer(BaseTrainer):
     def _train(
         self, layers: Architecture, states: list[State], loss_weights: np.ndarray, genotypes: np.ndarray
     ) -> Sequence[np.ndarray]:
+        # Each thread has its own heap. Tracing would fragment that of the training, whose every step allocates.
+        program = self._program(layers)
+        program.prepare(states[0])
         # TensorFlow keeps oneDNN's kernels, some 8 MB an architecture, for as long as the thread that ran them lives.
         with ThreadPoolExecutor(1) as thread:
             try:
-                results = list(thread.map(self._program(layers), states, loss_weights, genotypes))
+                results = list(thread.map(program, states, loss_weights, genotypes))
             except tf.errors.ResourceExhaustedError:
                 raise MemoryError from None
         return [np.array(column) for column in zip(*results, strict=True)]
 
 
 class _Program:
-    """One architecture's graph, traced at its first call. Between calls it holds the examples, but no weights."""
+    """One architecture's graph. Between calls it holds the examples, but no weights."""
 
     def __init__(self, trainer: Trainer, layers: Architecture) -> None:
         self._trainer, self._layers = trainer, layers
         self._session: Any = None
 
-    def __call__(self, state: State, loss_weight: np.ndarray, genotypes: np.ndarray) -> Sequence[np.ndarray]:
-        trainer = self._trainer
+    def prepare(self, state: State) -> None:
+        """Trace the graph for weights of these shapes, unless that is done."""
         if self._session is None:
             self._trace(state)
+
+    def __call__(self, state: State, loss_weight: np.ndarray, genotypes: np.ndarray) -> Sequence[np.ndarray]:
+        trainer = self._trainer
         run = self._session.run
         run(self._start, dict(zip(self._given, [*state.weights, *state.statistics, loss_weight], strict=True)))
         for _ in range(trainer.protocol.epochs):

@@ -95,8 +95,9 @@ def recompute(
             "offspring": set(map(bytes, children)) <= pool
         }
         found["source"] = source == run.source[int(stored.phenotype_id)].values.item()
+        found["trained"] = trained[index]
         expected = {name: stored[name].values for name in TRAITS} | {"offspring": True, "source": True}
-        expected["trained"], found["trained"] = stored.get("trained", True), trained[index]
+        expected["trained"] = bool(stored.get("trained", True))
         yield compare(f"individual {generation}:{index}", expected, found, _MARGINS | {"source": 0, "trained": 0})
 
     for name, assay in assays(archive).items():
