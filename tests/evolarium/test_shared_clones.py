@@ -86,7 +86,7 @@ def test_an_archive_from_before_sharing_resumes_without_the_variable(tmp_path):
 @pytest.mark.parametrize("ribosome", ["", "affine"])
 def test_generated_founders_differ_follow_the_seed_and_keep_to_their_size(ribosome):
     code, size = load_ribosome(ribosome), ["generator.max_parameters=200000", "generator.max_units=3000"]
-    size += ["generator.min_loss_weight=0.5"]
+    size += ["generator.min_loss_weight=0.5", "generator.max_loss_weight=0.8"]
 
     def drawn(*overrides):
         settings = experiments.load("serann-small", ["ancestors=generated", "population=20", *size, *overrides])
@@ -96,7 +96,7 @@ def test_generated_founders_differ_follow_the_seed_and_keep_to_their_size(riboso
     assert len(np.unique(genotypes, axis=0)) == 20
     for network in map(serann.parse, code.decode(genotypes)):
         assert network.n_parameters <= 200_000 and count_units(network.layers) <= 3000
-        assert network.loss_weight >= 0.5
+        assert 0.5 <= network.loss_weight <= 0.8
     assert (drawn("seed=1") != genotypes).any()
     mixed = drawn(f'ancestors=["generated", "{"0" * 100}"]')
     assert (mixed[::2] == genotypes[:10]).all() and not mixed[1::2].any()

@@ -104,7 +104,7 @@ def _generated(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -
         except SourceError:
             return False
         small = network.is_viable(parameters) and count_units(network.layers) <= limits.max_units
-        return small and network.loss_weight >= limits.min_loss_weight
+        return small and limits.min_loss_weight <= network.loss_weight <= limits.max_loss_weight
 
     misses = 0
     for source in stream(settings.seed, dimensions):
@@ -114,6 +114,7 @@ def _generated(settings: Settings, ribosome: Ribosome, dimensions: Dimensions) -
         elif (misses := misses + 1) == _MOST_MISSES:
             raise InputError(
                 f"{misses:,} generated networks in a row were not viable under this ribosome with at most "
-                f"{parameters:,} parameters, at most {limits.max_units:,} units and a loss_weight of at least "
-                f"{limits.min_loss_weight}: widen the limits in [generator], or development.max_parameters"
+                f"{parameters:,} parameters, at most {limits.max_units:,} units and a loss_weight from "
+                f"{limits.min_loss_weight} to {limits.max_loss_weight}: widen the limits in [generator], or "
+                "development.max_parameters"
             )

@@ -21,6 +21,9 @@ class Generator(Section):
     min_loss_weight: float = Field(
         0.0, ge=0, le=1, description="Its `loss_weight`, at least. Near 0 it copies well already, with little to gain."
     )
+    max_loss_weight: float = Field(
+        1.0, ge=0, le=1, description="Its `loss_weight`, at most. Near 1 it hardly ever has viable offspring."
+    )
 
 
 class Settings(RunSettings):
