@@ -46,7 +46,7 @@ test-long: setup
 verify-science: setup
 	$(BIN)/pytest -m science -s
 
-BENCHMARKS := table trainer grn sdneat overhead commits scaling memory report forecast
+BENCHMARKS := table trainer generation sharing grn sdneat overhead commits scaling memory report forecast
 bench: setup
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
 

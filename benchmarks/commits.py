@@ -34,7 +34,7 @@ def main():
 
     for population, generations in ((1000, 40), (1000, 400), (10_000, 40)):
         overrides = [f"population={population}", f"generations={generations}"]
-        driver, copier = Driver(experiments.load("serann-paper", overrides).settings, None), Copier()
+        driver, copier = Driver(experiments.load("benchmarks/one-ancestor.toml", overrides).settings, None), Copier()
         with tempfile.TemporaryDirectory() as out, writing(Path(out)) as archive:
             archive.declare(driver.variables, driver.sizes)
             archive.commit({}, {})

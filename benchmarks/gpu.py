@@ -38,7 +38,10 @@ def main():
     device = ", ".join(launch.gpus_in_use()) if gpu else "the CPU, which says nothing of a GPU"
     print(f"{options.backend} on {device}, with {protocol.networks_per_batch} networks a batch")
 
-    ribosome, (ancestor,) = serann.Ribosome.default(), experiments.load("serann-paper").settings.ancestors
+    ribosome, (ancestor,) = (
+        serann.Ribosome.default(),
+        experiments.load("benchmarks/one-ancestor.toml").settings.ancestors,
+    )
     developer, rng = serann.Developer(ribosome, protocol), np.random.default_rng(0)
     genotypes, seeds = np.tile(ribosome.genotype_of(ancestor), (size, 1)), np.random.SeedSequence(0)
     known, trained, spent = set(), [], 0.0

@@ -5,6 +5,7 @@ from evolarium.mpi import launch
 launch.one_thread()
 
 import json
+import shutil
 import tempfile
 import time
 from functools import cache, wraps
@@ -39,7 +40,7 @@ def once(measure):
 
 @cache
 def ancestor():
-    return experiments.load("serann-paper").settings.ancestors[0]
+    return experiments.load(Path(__file__).with_name("one-ancestor.toml")).settings.ancestors[0]
 
 
 @cache
@@ -85,6 +86,8 @@ def prepare():
         if not Path(f"serann{n}").exists():
             synthetic(Path(f"serann{n}"), 600 * n)
     Path("source.py").write_text(ancestor())
+    for experiment in Path(__file__).parent.glob("*.toml"):
+        shutil.copy(experiment, ".")
     # These compile every kernel.
     serann.develop([EVERY_KERNEL], 0, serann.Protocol(examples=750, epochs=1))
     with tempfile.TemporaryDirectory() as folder:

@@ -18,7 +18,7 @@ _GRN += ["bistability.switches", "structure.count", "edges._random_edges"]
 _SDNEAT = ["evolution.breed", "evolution.census", "poles._evaluate", "poles._generality", "poles.steps_balanced"]
 # Each run's changes to its settings, those of a brief run that loads everything, and the functions that do the work.
 RUNS = {
-    "serann-paper": (
+    "benchmarks/one-ancestor.toml": (
         ["population=50", "generations=3"],
         ["population=1", "generations=1"],
         ["serann.trainer.base.BaseTrainer.train"],

@@ -34,12 +34,13 @@ class Bank(NamedTuple):
 
 
 def real_trainings(archive, count):
-    """Of the commonest genotype in a run's last generation."""
+    """Of a run's commonest genotype."""
     tree = evolarium.open(archive)
     run = study(tree)
-    genotype = run.variant_genotype.values[np.bincount(run.genotype_id[-1]).argmax()]
+    genotype = run.variant_genotype.values[run.n_individuals.values.argmax()]
     ribosome = serann.Ribosome(run.ribosome.values.tobytes())
-    developer = serann.Developer(ribosome, serann.Protocol(**tree.attrs["settings"]["development"]))
+    protocol = serann.Protocol(**tree.attrs["settings"]["development"] | {"precision": "float32"})
+    developer = serann.Developer(ribosome, protocol)
     (source,) = ribosome.decode([genotype])
     seeds = np.random.SeedSequence(0).spawn(count)
     adults = [developer.develop([serann.Individual(source, genotype, seed)])[0] for seed in seeds]
@@ -94,8 +95,8 @@ def mean_and_error(values):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--archive", default="archive/reference/serann-1000")
-    parser.add_argument("--trainings", type=int, default=300)
+    parser.add_argument("--archive", default="archive/reference/serann-small")
+    parser.add_argument("--trainings", type=int, default=400)
     parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()

@@ -25,7 +25,7 @@ class Row(NamedTuple):
     peer: str = ""
 
 
-_GENERATION = "run serann-paper --set=generations=1 --set=population={twenty} --out="
+_GENERATION = "run one-ancestor.toml --set=generations=1 --set=population={twenty} --out="
 _STUDY = (
     "run grn-demo --set=wang_landau={n}00000 --set=proposals={n}000000 --set=random={n}00 --set=evo50.lineages={n}0 "
     "--set=evo90.lineages={n}0 --set=steady.generations={n}000 --set=steady.sample_every=4000 --out="
@@ -40,9 +40,9 @@ ROWS = [
     Row("`show`", "command", "show serann-paper"),
     Row("`run` of GRN, from start to end with next to no work", "command", "run grn-demo --out=least --ranks=1 --set=wang_landau=1 --set=proposals=1 --set=random=1 --set=evo50.lineages=0 --set=evo90.lineages=0 --set=steady.runs=0"),
     Row("The same of SDNEAT", "command", "run sdneat-xor --out=briefest --ranks=1 --set=runs=1 --set=generations=2"),
-    Row("`run serann-paper`, a generation of 20", "command", _GENERATION + "paper{n} --ranks=1", "training(200)", "keras_fit(200)"),
+    Row("`run` of SeRANN by the paper's protocol, a generation of 20", "command", _GENERATION + "paper{n} --ranks=1", "training(200)", "keras_fit(200)"),
     Row("The same", "mpirun", _GENERATION + "paper{n}b", "training(200) / 2", "keras_fit(200) / 2"),
-    Row("`ancestors`, a generation of 10", "command", f"ancestors --out=short{{n}} {_SHORT}", "training(10)"),
+    Row("`ancestors`, a generation of 10", "command", f"ancestors eight-ancestors.toml --out=short{{n}} {_SHORT}", "training(10)"),
     Row("`fork` of that", "command", "fork short{n} --generation=0 --out=fork{n} --ranks=1", "training(10)"),
     Row("`assay`, 5 trainings", "command", "assay short1 --name=a{n} --genotypes=0:0 --trainings={five} --ranks=1", "training(5)"),
     Row("`evolarium.assay`, the same", "Python", "evolarium.assay('short1', name='b{n}', genotypes='0:0', trainings={five}, ranks=1)", "training(5)"),

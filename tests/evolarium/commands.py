@@ -53,7 +53,14 @@ def sets(settings):
 
 
 def tiny(out, ranks=None, **changes):
-    return ["run", "serann-small", "--out", str(out), *sets(TINY | changes), *(["--ranks", str(ranks)] if ranks else [])]
+    return [
+        "run",
+        "serann-small",
+        "--out",
+        str(out),
+        *sets(TINY | changes),
+        *(["--ranks", str(ranks)] if ranks else []),
+    ]
 
 
 def command(arguments, status=0, launcher=(), **options):

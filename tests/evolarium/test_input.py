@@ -8,9 +8,10 @@ from importlib import import_module
 import pytest
 
 from evolarium import experiments
+from evolarium.archive.reader import read_root
 from evolarium.cli import execute
 from evolarium.model import serann
-from tests.evolarium.commands import command
+from tests.evolarium.commands import REFERENCE, command
 from tests.model.serann.sources import conv, source
 
 NAMES = [
@@ -25,7 +26,10 @@ NAMES = [
     "grn-paper-beta4",
     "grn-small",
     "serann-demo",
+    "serann-100",
+    "serann-1000",
     "serann-paper",
+    "serann-paper-shared",
     "serann-small",
 ]
 
@@ -49,9 +53,19 @@ def test_show_gives_every_setting_and_loads_as_the_same_experiment(name, tmp_pat
     assert driver.total > 0
 
 
+@pytest.mark.parametrize("archive", sorted(REFERENCE.iterdir()), ids=lambda path: path.name)
+def test_show_gives_the_settings_of_an_archive(archive, tmp_path, capsys):
+    assert execute(["show", str(archive)]) == 0
+    (tmp_path / "copy.toml").write_text(capsys.readouterr().out)
+    shown = experiments.flatten(experiments.load(tmp_path / "copy.toml").settings.model_dump())
+    assert experiments.flatten(read_root(archive)["attributes"]["settings"]).items() <= shown.items()
+
+
 def test_the_paper_experiment_is_the_papers():
     settings = experiments.load("serann-paper").settings
     assert (settings.population, settings.generations, settings.development) == (1000, 6000, serann.Protocol())
+    assert settings.clones == "trained"
+    assert experiments.load("serann-paper-shared").settings == settings.model_copy(update={"clones": "shared"})
 
 
 def test_a_file_as_windows_saves_it_is_the_same_experiment(tmp_path):
@@ -147,6 +161,12 @@ def test_encode_and_decode_pipe_into_each_other():
     decoded = command(["ribosome", "decode"], input=bits).stdout
     assert decoded == f"# viable: {serann.parse(text).n_parameters:,} parameters\n{text}\n"
     assert command(["ribosome", "encode", "-"], input=decoded).stdout == bits
+
+
+def test_the_authors_name_for_the_loss_weight_means_ours():
+    (text,) = experiments.load("serann-small").settings.ancestors
+    theirs = text.replace("loss_weight", "loss_balance").replace(" ", "")
+    assert serann.standardise(theirs) == text and serann.parse(theirs) == serann.parse(text)
 
 
 def test_quick_commands_load_nothing_heavy():

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..api import as_rank, lead_run
+from ..archive.reader import read_root
 from ..errors import InputError
 from ..mpi import launch
 from ..mpi.pool import Pool
@@ -28,11 +29,15 @@ def show(experiment: str, /) -> None:
     Parameters
     ----------
     experiment
-        A name from `evolarium list`, or a TOML file.
+        A name from `evolarium list`, a TOML file, or an archive's directory, for the settings of that run.
     """
-    from ..experiments import load, to_toml
+    from ..experiments import Experiment, catalogue, load, overridden, to_toml
 
-    print(to_toml(load(experiment)))
+    if experiment not in catalogue() and Path(experiment).is_dir():
+        recorded = read_root(Path(experiment))["attributes"]["settings"]
+        print(to_toml(Experiment(overridden(recorded, [], experiment), "")))
+    else:
+        print(to_toml(load(experiment)))
 
 
 def run(

@@ -37,3 +37,10 @@ def decoded_mutants(n, seed):
     ribosome = Ribosome.default()
     genotypes = ribosome.encode(generate(n, seed))
     return ribosome.decode(genotypes ^ (rng.random(genotypes.shape) < rng.choice([0.02, 0.05, 0.12, 0.5], (n, 1))))
+
+
+def affine_mutants(n, seed):
+    """Under the affine ribosome, which garbles whole lines. Its encodings have about two bits flipped."""
+    rng, ribosome = np.random.default_rng(seed), Ribosome.load("affine")
+    genotypes = ribosome.examples[rng.choice(len(ribosome.examples), n, replace=False)]
+    return ribosome.decode(genotypes ^ (rng.random(genotypes.shape) < 0.02))

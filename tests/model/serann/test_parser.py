@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from evolarium.model import serann
 from evolarium.model.serann.tokens import VOCABULARY
 from tests.model.serann import keras_twin
-from tests.model.serann.mutants import decoded_mutants, token_mutants
+from tests.model.serann.mutants import affine_mutants, decoded_mutants, token_mutants
 from tests.model.serann.sources import DENSE, conv, pool, source
 
 FLATTENING = "Dense(3, activation=Reshape((1, -1)))"
@@ -36,13 +36,21 @@ def assert_agreement(texts):
     assert 0.1 < built < 0.9, "the sample must hold plenty of both kinds"
 
 
-@pytest.mark.parametrize("mutants", [token_mutants, decoded_mutants])
+@pytest.mark.parametrize("mutants", [token_mutants, decoded_mutants, affine_mutants])
 def test_parse_agrees_with_keras(mutants):
     assert_agreement(mutants(400, seed=0))
 
 
+def test_the_quick_verdict_on_viability_is_that_of_the_whole_source():
+    continued = ["x = (1,\n2)", "x = (')',\n2)", "x = ( # )\n2)", "x = \\\n2", "x = '''\n'''"]
+    assert all(serann.is_viable(f"{source()}\n{lines}") for lines in continued)
+    for text in [*token_mutants(2000, seed=2), *affine_mutants(2000, seed=2)]:
+        built = by_parse(text)
+        assert serann.is_viable(text) == (built is not None and built[0] <= 2_000_000), text
+
+
 @pytest.mark.science
-@pytest.mark.parametrize("mutants", [token_mutants, decoded_mutants])
+@pytest.mark.parametrize("mutants", [token_mutants, decoded_mutants, affine_mutants])
 def test_parse_agrees_with_keras_at_length(mutants):
     assert_agreement(mutants(20_000, seed=1))
 
