@@ -1,8 +1,10 @@
 """What each rank does with a task."""
 
+import gc
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -28,7 +30,15 @@ def require_device(protocol: Protocol) -> None:
 def on_device(make: Callable[..., Any], ribosome: bytes, protocol: Protocol, *arguments: Any) -> Any:
     """Each rank looks at its own GPU before it makes its worker."""
     require_device(protocol)
+    _load_for_good(protocol.backend)
     return make(ribosome, protocol, *arguments)
+
+
+@cache
+def _load_for_good(backend: str) -> None:
+    """Tracing makes Python collect garbage often, and each time it would go through all of the back end's objects."""
+    import_module(f"{serann.backend.__name__}.{backend}")
+    gc.freeze()
 
 
 @contextmanager
