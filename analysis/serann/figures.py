@@ -103,13 +103,16 @@ def alleles(r: Results) -> Figure:
 
 
 def muller(r: Results) -> Figure:
-    figure = Figure((9, 4.6), layout="constrained")
-    clones, rate = figure.subplots(2, sharex=True, height_ratios=[3, 1.2])
+    figure = Figure((9, 5.6), layout="constrained")
+    clones, fitness, rate = figure.subplots(3, sharex=True, height_ratios=[3, 1.2, 1.2])
     draw_muller(clones, smoothed(r.clones))
     _series(rate, r.trends.mutation_rate, color="#333")
+    _series(fitness, r.trends.fitness)
     clones.set_xlabel("")
+    fitness.set(xlabel="", ylabel="mean fitness")
     rate.set_ylabel("mutation rate")
-    rate.margins(x=0)
+    for axes in (fitness, rate):
+        axes.margins(x=0)
     return figure
 
 
