@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ class _Program:
             loss_weight = _Variable(v1.placeholder(full, ()))
             # `tf.zeros_like` would make constants as large as the weights, and keep them with the graph.
             zeros = [tf.raw_ops.ZerosLike(x=w.initial) for w in weights]
-            moments = [(_Variable(zero), _Variable(zero)) for zero in zeros]
+            moments = [(_Variable(zero, read=False), _Variable(zero, read=False)) for zero in zeros]
             count, total = _Variable(tf.constant(0)), _Variable(tf.zeros((), full))
             state = State(*([variable.value for variable in variables] for variables in (weights, statistics)))
             adam = {"lr": trainer.protocol.learning_rate, "epsilon": trainer.protocol.epsilon}
@@ -136,15 +136,13 @@ class _Program:
 class _Variable:
     """A `tf.Variable` takes several times as many operations to trace."""
 
-    def __init__(self, initial: Tensor) -> None:
-        self.initial, name = initial, v1.get_default_graph().unique_name("variable")
-        self.handle = tf.raw_ops.VarHandleOp(shape=initial.shape, shared_name=name, dtype=initial.dtype)
-
-    @cached_property
-    def value(self) -> Tensor:
-        value = tf.raw_ops.ReadVariableOp(resource=self.handle, dtype=self.initial.dtype)
-        value.set_shape(self.initial.shape)
-        return value
+    def __init__(self, initial: Tensor, read: bool = True) -> None:
+        name, kind = v1.get_default_graph().unique_name("variable"), {"dtype": initial.dtype}
+        self.initial, self.handle = initial, tf.raw_ops.VarHandleOp(shape=initial.shape, shared_name=name, **kind)
+        # The read is made here, so that it waits for no other operation.
+        if read:
+            self.value = tf.raw_ops.ReadVariableOp(resource=self.handle, **kind)
+            self.value.set_shape(initial.shape)
 
     def assign(self, value: Tensor) -> Any:
         return tf.raw_ops.AssignVariableOp(resource=self.handle, value=value)
