@@ -21,7 +21,7 @@ REMEMBERED = 2
 def trainings_due(individuals: int) -> int:
     """How many of a genotype's first so many individuals are trained.
 
-    The root favours young clones. One bad training can end them, which is where most of the bias of sharing arises.
+    The root favours young clones. One bad training can end them early, which biases the mutation rate downward.
     """
     return min(individuals, 1 + int(math.sqrt(individuals) + individuals / ONE_IN))
 
