@@ -15,8 +15,8 @@ from .settings import Settings
 # A smaller sample misses the mutants that selection soon spreads.
 _FEWEST, _BATCHES, _GENERATIONS, _SECONDS = 8, 32, 4, 40
 _LEADER_SECONDS_AN_INDIVIDUAL = 1e-4
-# As in the reference runs, where copying soon becomes faithful.
-_SETTLING_GENERATIONS, _SETTLED_SHARE = 15, 0.1
+# As in `serann-1000`, where copying became faithful after so many generations.
+_SETTLING_GENERATIONS, _SETTLED_SHARE = 50, 0.05
 
 
 def sample(
