@@ -64,7 +64,7 @@ class Writer:
                 array = self._committed(variable.name)
                 check(self.path, array, self.attributes["checksums"])
                 self._create(variable, array.shape[0], array.chunks, _separator(array))
-            elif listed and variable.optional:
+            elif listed and variable.optional and variable.name not in self.attributes["checksums"]:
                 self._absent.add(variable.name)
             elif listed and (not variable.group or variable.group in listed):
                 raise ArchiveError(f"{self.path} is damaged: its {ROOT} does not list `{variable.name}`")

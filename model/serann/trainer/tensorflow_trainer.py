@@ -46,12 +46,12 @@ class Trainer(BaseTrainer):
     def _train(
         self, layers: Architecture, states: list[State], loss_weights: np.ndarray, genotypes: np.ndarray
     ) -> Sequence[np.ndarray]:
-        # Each thread has its own heap. Tracing would fragment that of the training, whose every step allocates.
         program = self._program(layers)
-        program.prepare(states[0])
         # TensorFlow keeps oneDNN's kernels, some 8 MB an architecture, for as long as the thread that ran them lives.
         with ThreadPoolExecutor(1) as thread:
             try:
+                # Each thread has its own heap. Tracing would fragment that of the training, whose every step allocates.
+                program.prepare(states[0])
                 results = list(thread.map(program, states, loss_weights, genotypes))
             except tf.errors.ResourceExhaustedError:
                 raise MemoryError from None
