@@ -22,6 +22,7 @@ launch.bind()
 import numpy as np
 
 import evolarium
+from benchmarks.overhead import clocked
 from benchmarks.trainer import contender
 from evolarium import api, followups
 from evolarium.model import serann
@@ -33,27 +34,17 @@ PARTS = {
 }
 
 
-def clocked(name, function, spent):
-    def call(*arguments):
-        start = time.perf_counter()
-        result = function(*arguments)
-        spent[name] += time.perf_counter() - start
-        return result
-
-    return call
-
-
 def replay(archive, first, count, warm_up):
     """A fork that repeats the run. Gives its last `count` generations, and the seconds of each part in those."""
-    spent, overrides = Counter(), [f"generations={warm_up + count}"]
+    spent, overrides = {name: [] for name in PARTS}, [f"generations={warm_up + count}"]
     with tempfile.TemporaryDirectory() as out, contextlib.ExitStack() as stack:
         for name, path in PARTS.items():
             path = f"evolarium.model.serann.{path}"
-            stack.enter_context(mock.patch(path, clocked(name, resolve_name(path), spent)))
+            stack.enter_context(mock.patch(path, clocked(resolve_name(path), spent[name])))
         ends = []
 
         def committed(reporter, done, line):
-            ends.append((time.perf_counter(), spent.copy()))
+            ends.append((time.perf_counter(), Counter({name: sum(each) for name, each in spent.items()})))
 
         stack.enter_context(mock.patch("evolarium.progress.Reporter.committed", committed))
         with contextlib.redirect_stdout(io.StringIO()):
